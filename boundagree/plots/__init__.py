@@ -1,0 +1,1 @@
+"""Results in, matplotlib figures out. Imported on first use, because matplotlib is slow to load."""
