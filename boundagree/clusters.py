@@ -1,0 +1,142 @@
+"""Covariance, degrees of freedom and tests that allow for clustered items."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from boundagree.arrays import FloatArray, IntArray
+from boundagree.errors import ArgumentError, DataError
+
+Clusters = Mapping[str, IntArray]
+"""One or two cluster columns by name, each as codes 0, 1, ... for the rows."""
+
+FEW_CLUSTERS = 10
+# Fay and Graubard's bound: it keeps the correction finite where one cluster decides an estimate.
+MAX_LEVERAGE = 0.75
+
+
+@dataclass(frozen=True)
+class Robust:
+    """The covariance of k estimates, and the degrees of freedom of each one's t distribution."""
+
+    covariance: FloatArray
+    df: FloatArray
+
+    @property
+    def se(self) -> FloatArray:
+        return np.sqrt(np.diag(self.covariance))
+
+    def joint_p_value(self, estimates: FloatArray) -> float:
+        """The test that all k are zero, by Hotelling's T²; NaN if the clusters are too few for it."""
+        k, df = len(estimates), self.df.min()
+        if df <= k - 1 or not self.se.all():
+            return np.nan
+        correlation, z = self.covariance / np.outer(self.se, self.se), estimates / self.se
+        if np.linalg.matrix_rank(correlation, hermitian=True) < k:
+            return np.nan
+        wald = z @ np.linalg.solve(correlation, z)
+        return float(scipy.special.fdtrc(k, df - k + 1, wald * (df - k + 1) / (df * k)))
+
+
+def cluster_names(cluster: str | Sequence[str] | None) -> list[str]:
+    """The `cluster=` argument as a list of no, one or two column names."""
+    if cluster is None:
+        return []
+    names = list(cluster) if isinstance(cluster, list | tuple) else [cluster]
+    if len(names) > 2 or len(set(names)) < len(names):
+        raise ArgumentError(
+            f"cluster takes one column, or two different ones that are crossed, not {names}. "
+            "Of nested clusters, give only the outermost."
+        )
+    return names  # type: ignore[return-value]
+
+
+def count_clusters(clusters: Clusters) -> dict[str, int]:
+    """The number of clusters of each kind that hold a row, refusing a single one."""
+    found = {name: int(np.count_nonzero(np.bincount(codes))) for name, codes in clusters.items()}
+    for name, number in found.items():
+        if number < 2:
+            raise DataError(
+                f"All the items are in one cluster of {name!r}, so the variation between clusters "
+                f"cannot be estimated. Leave {name!r} out of cluster= to speak of this one alone."
+            )
+    return found
+
+
+def robust_covariance(influence: FloatArray, clusters: Clusters, counts: FloatArray | None = None) -> Robust:
+    """The sandwich covariance of estimates whose errors are sums over rows.
+
+    Each cluster's total is divided by the root of one minus its leverage (Bell and McCaffrey's
+    CR2), which is taken as its share of the squared influences. Satterthwaite's degrees of freedom
+    follow from those shares, so an estimate that rests on few of the clusters gets few. Both belong
+    to one estimate: for contrasts, pass the contrasts' influence instead of transforming the result.
+
+    Crossed clusters a and b have variance V(a) + V(b) - V(a and b) (Cameron, Gelbach and Miller),
+    but no less than V(a) or V(b), and the lesser degrees of freedom.
+
+    Parameters
+    ----------
+    influence : array of shape (rows, k)
+        What one item of each row adds to the error of each estimate. For maximum likelihood, the
+        item's score vector times the inverse of the total information.
+    clusters : mapping from one or two names to integer codes of shape (rows,)
+    counts : array of shape (rows,), optional
+        The items in each row.
+    """
+    totals = influence if counts is None else influence * counts[:, None]
+    squares = totals * influence
+    first, *others = (_one_way(totals, squares, codes) for codes in clusters.values())
+    if not others:
+        return first
+    (second,), (a, b) = others, clusters.values()
+    both = _one_way(totals, squares, pd.factorize(a * (b.max() + 1) + b)[0])
+    added = first.covariance + second.covariance
+    variance = np.max([np.diag(added - both.covariance), first.se**2, second.se**2], axis=0)
+    # Rescaling the sum keeps the matrix positive semidefinite, which the difference need not be.
+    scale = np.sqrt(np.divide(variance, np.diag(added), out=np.zeros_like(variance), where=variance > 0))
+    return Robust(added * np.outer(scale, scale), np.minimum(first.df, second.df))
+
+
+def _one_way(totals: FloatArray, squares: FloatArray, codes: IntArray) -> Robust:
+    rows = len(codes)
+    membership = scipy.sparse.csc_array((np.ones(rows), codes, np.arange(rows + 1)))
+    share = membership @ squares
+    share[:, ~share.any(axis=0)] = (np.bincount(codes) > 0)[:, None]
+    share /= share.sum(axis=0)
+    kept = 1 - np.minimum(share, MAX_LEVERAGE)
+    deviations = (membership @ totals) / np.sqrt(kept)
+    ratio = share**2 / kept
+    df = 1 / ((share**2).sum(axis=0) + ratio.sum(axis=0) ** 2 - (ratio**2).sum(axis=0))
+    return Robust(deviations.T @ deviations, np.maximum(df, 1))
+
+
+def critical_value(level: float, df: FloatArray | float) -> FloatArray:
+    """The multiple of a standard error in a two-sided interval; normal where `df` is infinite."""
+    return scipy.special.stdtrit(df, (1 + level) / 2)
+
+
+def two_sided_p_value(t: FloatArray, df: FloatArray | float) -> FloatArray:
+    """The p-value of an estimate over its standard error; normal where `df` is infinite."""
+    return 2 * scipy.special.stdtr(df, -np.abs(t))
+
+
+def describe_inference(clusters: Clusters) -> str:
+    """Say what the intervals generalise to, given the clusters (or none) of the rows used."""
+    if not clusters:
+        return (
+            "Inference is about these raters, not raters in general, on items like these, "
+            "which are taken to be independent."
+        )
+    found = count_clusters(clusters)
+    listed = " crossed with ".join(f"{number} clusters of {name!r}" for name, number in found.items())
+    names = " or ".join(map(repr, found))
+    sentence = (
+        f"Intervals allow for {listed}, taken as a sample of such clusters. Inference is about raters "
+        f"in general if {names} says who rated, and otherwise about these raters only."
+    )
+    if min(found.values()) < FEW_CLUSTERS:
+        sentence += " With so few clusters the intervals are wide and only approximate."
+    return sentence
