@@ -1,0 +1,1 @@
+"""Formula text, rating columns and design matrices."""

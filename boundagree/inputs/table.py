@@ -1,0 +1,388 @@
+"""Columns of the user's table as clean arrays, whatever their dtype."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from boundagree.arrays import BoolArray, FloatArray, IntArray
+from boundagree.errors import ArgumentError, DataError, ScoreError, suggest, warn
+
+MAX_COUNT = 10**12
+_ROWS_SHOWN = 5
+_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
+_BLANK = {"", "nan", "<NA>"}  # the last two are what astype(str) makes of a missing value
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """The table as pandas. A pandas frame is returned as it is, so callers must only read it."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, Mapping):
+        try:
+            return pd.DataFrame(data)
+        except ValueError as error:
+            raise DataError(f"The columns in `data` do not form a table: {error}.") from None
+    table = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(table, nw.DataFrame):
+        raise ArgumentError(
+            "`data` must be a pandas, Polars or Arrow table with one row per item and one column per "
+            f"rater, not {type(data).__name__}."
+        )
+    if table.implementation.is_pyarrow():
+        return data.to_pandas(split_blocks=True)
+    # Polars' own to_pandas() needs pyarrow, which its users may not have.
+    return pd.DataFrame({series.name: _to_pandas(series) for series in table.iter_columns()}, copy=False)
+
+
+def _to_pandas(series: nw.Series) -> Any:
+    if isinstance(series.dtype, nw.Enum):
+        return pd.Categorical(series.to_numpy(), list(series.dtype.categories), ordered=True)
+    if series.dtype == nw.Categorical:
+        return pd.Categorical(series.to_numpy())
+    values = series.to_numpy()
+    return pd.Series(values, dtype=values.dtype, copy=False) if values.ndim == 1 else list(values)
+
+
+def column(frame: pd.DataFrame, name: Hashable, role: str = "column") -> pd.Series:
+    """The one column or index level called `name`; `role` is what an error calls it."""
+    try:
+        found = name in frame.columns
+    except TypeError:
+        raise ArgumentError(
+            f"The {role} must be the name of one column, not a {type(name).__name__}."
+        ) from None
+    if found:
+        values = frame[name]
+        if isinstance(values, pd.DataFrame):
+            raise DataError(f"The data have {values.shape[1]} columns named {name!r}. Rename all but one.")
+        return values
+    levels = [level for level in frame.index.names if level is not None]
+    if name in levels:
+        return pd.Series(frame.index.get_level_values(frame.index.names.index(name)), frame.index, name=name)
+    raise DataError(f"The {role} {name!r} is not in the data. {suggest(name, [*frame.columns, *levels])}")
+
+
+def check_raters(frame: pd.DataFrame, raters: Any, at_most: int | None = None) -> tuple[Hashable, ...]:
+    """The names of two or more different columns."""
+    if isinstance(raters, str | set | frozenset | pd.DataFrame) or not isinstance(raters, Iterable):
+        raise ArgumentError("`raters` must be a list of column names, such as raters=['first', 'second'].")
+    names = tuple(name.item() if isinstance(name, np.generic) else name for name in raters)
+    for name in names:
+        column(frame, name, "rater")
+    if len(names) < 2:
+        raise ArgumentError(f"Agreement needs at least two raters, but `raters` names {len(names)}.")
+    if at_most is not None and len(names) > at_most:
+        raise ArgumentError(f"This takes at most {at_most} raters, but `raters` names {len(names)}.")
+    if len(set(map(str, names))) < len(names):
+        twice = max(map(str, names), key=list(map(str, names)).count)
+        raise ArgumentError(f"`raters` names {twice!r} twice. Each rater needs a column of their own.")
+    return names
+
+
+def check_level(level: float) -> float:
+    """The coverage of an interval."""
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise ArgumentError(f"`level` must lie between 0 and 1, such as 0.95, not {level!r}.")
+    return float(level)
+
+
+def describe_rows(frame: pd.DataFrame, mask: BoolArray, values: ArrayLike | None = None) -> str:
+    """The first few masked rows by the user's index, as in "rows 17, 240, 311: 999, 999, -1"."""
+    where = np.flatnonzero(mask)
+    shown, more = where[:_ROWS_SHOWN], ", ..." if len(where) > _ROWS_SHOWN else ""
+    text = f"row{'s' * (len(where) > 1)} {', '.join(map(str, frame.index[shown].tolist()))}{more}"
+    if values is None:
+        return text
+    return f"{text}: {', '.join(map(_show, np.asarray(values)[shown].tolist()))}{more}"
+
+
+def _show(value: object) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else repr(value)[:60]
+
+
+def plural(count: int, noun: str) -> str:
+    """A count with its noun, as in "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (int(count) != 1)}"
+
+
+def as_number(value: object) -> float | None:
+    """The number that a cell holds, also as text; None if it holds something else."""
+    if isinstance(value, str):
+        return float(value) if _NUMBER.fullmatch(value.strip()) else None
+    if isinstance(value, np.float32 | np.float16):
+        return float(str(value))
+    return float(value) if isinstance(value, Real | Decimal | np.bool_) else None
+
+
+def distinct_values(values: pd.Series) -> tuple[IntArray, list[Any]]:
+    """Codes (-1 for missing or blank) into the values that occur; a Categorical keeps its order."""
+    try:
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            codes, uniques = values.array.codes.astype(np.int64), values.dtype.categories
+            used = np.bincount(codes + 1, minlength=len(uniques) + 1)[1:] > 0
+        else:
+            codes, uniques = pd.factorize(values.array)
+            used = np.ones(len(uniques), dtype=bool)
+    except (TypeError, NotImplementedError):
+        raise DataError(f"{values.name!r} must hold one number or label per row, not lists.") from None
+    if uniques.dtype.kind == "f":
+        found = _floats(uniques).tolist()
+    else:
+        found = [v.item() if isinstance(v, np.integer | np.bool_ | np.str_) else v for v in uniques.tolist()]
+    used &= np.array([v.strip() not in _BLANK if isinstance(v, str) else v == v for v in found], dtype=bool)
+    if used.all():
+        return codes, found
+    return recode(codes, np.cumsum(used) * used - 1), [v for v, keep in zip(found, used) if keep]
+
+
+def recode(codes: IntArray, new: ArrayLike) -> IntArray:
+    """`new[codes]`, with -1 still meaning missing."""
+    return np.append(np.asarray(new, dtype=np.int64), -1)[codes]
+
+
+def _floats(values: Any) -> FloatArray:
+    """Numbers as float64, with the decimal that was typed restored to those held as float32."""
+    wide = values.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+    if values.dtype.kind != "f" or getattr(values.dtype, "itemsize", 8) != 4:
+        return wide
+    restored = wide
+    with np.errstate(all="ignore"):
+        magnitude = np.floor(np.log10(np.abs(wide)))
+        for digits in (7, 6):
+            scale = 10 ** np.clip(digits - 1 - magnitude, 0, 22)
+            short = np.round(wide * scale) / scale
+            restored = np.where(short.astype(np.float32) == wide, short, restored)
+    return restored
+
+
+def numbers(frame: pd.DataFrame, name: Hashable) -> FloatArray:
+    """A column as finite numbers, with NaN where it is empty."""
+    values = column(frame, name)
+    if values.dtype.kind in "biuf":
+        result = _floats(values)
+    else:
+        codes, found = distinct_values(values)
+        parsed = [as_number(value) for value in found]
+        if None in parsed:
+            refuse_text(frame, name, codes, found)
+        result = np.array([*parsed, np.nan], dtype=np.float64)[codes]
+    if (infinite := np.isinf(result)).any():
+        raise ScoreError(
+            f"{name!r} has {plural(infinite.sum(), 'infinite value')} "
+            f"({describe_rows(frame, infinite, result)}). Correct them, or replace them with NaN."
+        )
+    return result
+
+
+def refuse_text(
+    frame: pd.DataFrame, name: Hashable, codes: IntArray, found: list, otherwise: str = ""
+) -> None:
+    """Raise the error for text in a column of numbers, given its `distinct_values`."""
+    text = [as_number(value) is None for value in found]
+    bad = np.array([*text, False])[codes]
+    if any(re.fullmatch(r"\s*[+-]?[\d.]*\d,\d+\s*", str(value)) for value in found):
+        remedy = "If the comma is a decimal mark, read the file with decimal=','."
+    else:
+        remedy = "Correct them, or replace them with NaN if they mean a missing value (na_values= in pandas)."
+    cells = pd.Series([*found, None], dtype=object).to_numpy()[codes]
+    raise ScoreError(
+        f"{name!r} should hold numbers, but has something else in {plural(bad.sum(), 'row')} "
+        f"({describe_rows(frame, bad, cells)}). {remedy} {otherwise}".strip()
+    )
+
+
+def frequencies(frame: pd.DataFrame, name: Hashable | None) -> IntArray:
+    """How many items each row stands for: the column `name`, or ones."""
+    if name is None:
+        return np.ones(len(frame), dtype=np.int64)
+    column(frame, name, "column of counts")
+    counts = numbers(frame, name)
+    counts[_wholly_empty(frame, np.isnan(counts))] = 0
+    whole = np.round(counts)
+    if (bad := ~((np.abs(counts - whole) < 1e-8) & (whole >= 0) & (whole <= MAX_COUNT))).any():
+        raise DataError(
+            f"{name!r} must count items: whole numbers from 0 to {MAX_COUNT:.0e}, with none missing "
+            f"({describe_rows(frame, bad, counts)}). Proportions and weights cannot stand for counts."
+        )
+    return whole.astype(np.int64)
+
+
+def tidy(value: Any) -> Any:
+    """A label without stray spaces, and a number in one form whether it came as 2, 2.0 or "2"."""
+    if isinstance(value, int):
+        return value
+    if isinstance(value, str) and re.fullmatch(r"[+-]?\d{1,40}", value.strip(), re.ASCII):
+        return int(value)
+    number = as_number(value)
+    if number is None:
+        return value.strip() if isinstance(value, str) else value
+    # Fifteen digits make 0.1 + 0.2 the same label as 0.3.
+    return int(number) if number.is_integer() else float(f"{number:.15g}")
+
+
+def sort_labels(labels: Iterable[Any]) -> list[Any]:
+    """Sorted, by their text where they are of kinds that do not compare."""
+    labels = list(labels)
+    try:
+        return sorted(labels)
+    except TypeError:
+        return sorted(labels, key=str)
+
+
+def refuse_lookalikes(frame: pd.DataFrame, columns: Mapping[Hashable, tuple[IntArray, list]]) -> None:
+    """Refuse labels that differ only by case or spaces, given each column's `distinct_values`."""
+    first: dict[str, tuple[Hashable, int, str]] = {}
+    for name, (_, found) in columns.items():
+        for code, label in enumerate(found):
+            if not isinstance(label, str) or as_number(label) is not None:
+                continue
+            folded = "".join(unicodedata.normalize("NFKC", label).casefold().split())
+            other = first.setdefault(folded, (name, code, label))
+            if other[2] != label:
+                one, two = (
+                    f"{text!r} ({where!r}, {describe_rows(frame, columns[where][0] == which)})"
+                    for where, which, text in (other, (name, code, label))
+                )
+                raise DataError(
+                    f"The labels {one} and {two} differ only by case or spaces. Spell them alike, for "
+                    "example with .str.strip().str.lower(), or rename one if they really differ."
+                )
+
+
+def groups(frame: pd.DataFrame, name: Hashable) -> tuple[IntArray, list[Any]]:
+    """Codes (-1 for missing) and the labels that occur, sorted or in a Categorical's own order."""
+    values = column(frame, name)
+    codes, found = distinct_values(values)
+    labels = found
+    if values.dtype.kind not in "biu":
+        refuse_lookalikes(frame, {name: (codes, found)})
+        labels = [value.strip() if isinstance(value, str) else tidy(value) for value in found]
+    order = list(dict.fromkeys(labels))
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        if all(isinstance(label, str) and as_number(label) is not None for label in order):
+            order.sort(key=lambda label: (float(label), label))
+        else:
+            if not all(isinstance(label, str) for label in order):  # a spreadsheet's mix of 1 and "1"
+                labels = [tidy(label) for label in labels]
+            order = sort_labels(set(labels))
+    place = {label: code for code, label in enumerate(order)}
+    return recode(codes, [place[label] for label in labels]), order
+
+
+def distinct_rows(*arrays: ArrayLike) -> tuple[IntArray, IntArray]:
+    """The first position of each distinct row, and which of them each row is.
+
+    Arrays are (n,) or (n, k). Distinct rows come in sorted order with NaN last, whatever the input's order.
+    """
+    blocks = [np.asarray(array) for array in arrays]
+    n = len(blocks[0])
+    key, size = np.zeros(n, dtype=np.int64), 1
+    if n == 0:
+        return key, key
+    for values in (values for block in blocks for values in block.reshape(n, -1).T):
+        if size * n >= 2**62:
+            key, size = _ranks(key)
+            if size == n:
+                break
+        ranks, count = _ranks(values)
+        key, size = key * count + ranks, size * count
+    inverse, size = _ranks(key)
+    first = np.empty(size, dtype=np.int64)
+    first[inverse[::-1]] = np.arange(n - 1, -1, -1)
+    return first, inverse
+
+
+def _ranks(values: np.ndarray) -> tuple[IntArray, int]:
+    """Each value's place among the sorted distinct values, and how many of those there are."""
+    if values.dtype.kind in "bi" and int(values.max()) - int(values.min()) < 4 * len(values):
+        shifted = values.astype(np.int64, copy=False) - int(values.min())
+        place = np.cumsum(np.bincount(shifted) > 0) - 1
+        return (shifted if place[-1] == len(place) - 1 else place[shifted]), int(place[-1]) + 1
+    sample = values[:: len(values) // 1000 + 1]
+    if values.dtype.kind in "if" and len(np.unique(sample)) > 0.99 * len(sample):
+        uniques, ranks = np.unique(values, return_inverse=True)  # hashing pays only where values repeat
+    else:
+        ranks, uniques = pd.factorize(values, sort=True, use_na_sentinel=False)
+    return ranks, len(uniques)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Which rows are used, how many items were left out, and a sentence that says why ("" if none)."""
+
+    keep: BoolArray
+    n_dropped: int
+    note: str
+
+
+def choose_rows(
+    frame: pd.DataFrame,
+    rated: BoolArray,
+    missing: Mapping[Hashable, BoolArray] | pd.DataFrame | None = None,
+    counts: IntArray | None = None,
+    min_ratings: int = 2,
+) -> Rows:
+    """Choose the rows once for all parts of a model, and warn about those left out.
+
+    `rated` is (n, R). `missing` masks each other column that the model needs: `covariates(...).isna()`, or
+    `{by: codes < 0}`. Rows that are wholly empty or have a count of zero go silently.
+    """
+    n_ratings = sum(rated.T, np.zeros(len(frame), dtype=np.int32))
+    counted = np.ones(len(frame), dtype=bool) if counts is None else counts > 0
+    reasons = {"no rating" if min_ratings == 1 else "a missing rating": n_ratings < min_ratings}
+    if missing is not None:
+        reasons |= {f"no value of {name!r}": np.asarray(mask) for name, mask in missing.items()}
+    lost = np.logical_or.reduce(list(reasons.values()))
+    keep = counted & ~lost
+    lost &= counted
+    if lost.any():
+        lost &= ~_wholly_empty(frame, lost & (n_ratings == 0))
+    why = _why(frame, reasons, lost, counts) if lost.any() else ""
+    if not (keep & (n_ratings >= 2)).any():
+        raise DataError(
+            "There is no complete pair: no usable item was rated by two raters"
+            + (f". Items left out: {why}." if why else ".")
+            + " Check the columns named; data with one row per rating need ba.widen() first."
+        )
+    if not why:
+        return Rows(keep, 0, "")
+    n_dropped = _items(lost, counts)
+    note = f"Left out {n_dropped:,} of {plural(n_dropped + _items(keep, counts), 'item')}: {why}."
+    warn(note)
+    return Rows(keep, n_dropped, note)
+
+
+def _items(mask: BoolArray, counts: IntArray | None) -> int:
+    return int(mask.sum() if counts is None else counts[mask].sum())
+
+
+def _why(frame: pd.DataFrame, reasons: dict[str, BoolArray], lost: BoolArray, counts: IntArray | None) -> str:
+    parts, unexplained = [], lost.copy()
+    for reason, mask in reasons.items():
+        if (these := mask & unexplained).any():
+            parts.append(f"{_items(these, counts):,} with {reason} ({describe_rows(frame, these)})")
+            unexplained &= ~mask
+    return "; ".join(parts)
+
+
+def _wholly_empty(frame: pd.DataFrame, among: BoolArray) -> BoolArray:
+    """Those of the masked rows that hold nothing in any column, as spreadsheets leave them."""
+    empty = among.copy()
+    for position in range(frame.shape[1]):
+        if not empty.any():
+            break
+        cells = frame.iloc[empty, position]
+        blank = cells.isna().to_numpy()
+        if cells.dtype.kind not in "biuf":
+            blank = blank | cells.astype(str).str.strip().isin(_BLANK).to_numpy()
+        empty[empty] = blank
+    return empty
