@@ -1,0 +1,122 @@
+"""Covariates in one form, float64 or Categorical, whatever dtype they came in."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from datetime import date, timedelta
+from typing import Any
+
+import pandas as pd
+
+from boundagree.arrays import FloatArray
+from boundagree.errors import DataError, FormulaError
+from boundagree.inputs.table import as_number, column, distinct_values, groups, numbers, refuse_text
+
+MAX_TEXT_CODES = 12
+
+
+def own_column(variable: Hashable, rater: Hashable) -> str:
+    """The name of a rater's own column of a covariate."""
+    return f"{variable}[{rater}]"
+
+
+def locate(frame: pd.DataFrame, variable: str) -> Hashable | None:
+    """The column or index level that a formula's name refers to, which need not be named by a string."""
+    if variable in frame.columns:
+        return variable
+    return next(
+        (n for n in (*frame.columns, *frame.index.names) if n is not None and str(n) == variable), None
+    )
+
+
+def refuse_scores(variables: Iterable[str], raters: Sequence[Hashable]) -> None:
+    """Refuse a rater's ratings as a covariate."""
+    for variable in variables:
+        if variable in map(str, raters):
+            raise FormulaError(
+                f"{variable!r} holds a rater's scores, which are what the model explains, so it cannot also "
+                "be a covariate. Remove it from the formula."
+            )
+
+
+def covariates(
+    frame: pd.DataFrame, variables: Iterable[str], raters: Sequence[Hashable] = ()
+) -> pd.DataFrame:
+    """The named covariates on a RangeIndex, with NaN where they are missing.
+
+    A name `x` that is no column stands for the columns `x[rater]`, and gives those. Where a rater gave no
+    rating, their own covariate takes their middle value, so that the item's other ratings stay in use.
+    """
+    variables = list(dict.fromkeys(variables))
+    refuse_scores(variables, raters)
+    clean: dict[str, Any] = {}
+    for variable in variables:
+        name = locate(frame, variable)
+        own = {r: own_column(variable, r) for r in raters if own_column(variable, r) in frame.columns}
+        if name is not None or not own:
+            clean[variable] = _read(frame, variable if name is None else name)
+            continue
+        for (rater, name), values in zip(own.items(), _read_alike(frame, list(own.values()))):
+            if name not in variables:
+                clean[name] = _fill_unrated(frame, rater, values)
+    return pd.DataFrame(clean, index=pd.RangeIndex(len(frame)), copy=False)
+
+
+def _read(frame: pd.DataFrame, name: Hashable) -> FloatArray | pd.Categorical:
+    values = column(frame, name, "covariate")
+    if values.dtype.kind in "biuf":
+        return numbers(frame, name)
+    if not isinstance(values.dtype, pd.CategoricalDtype) and _holds_numbers(frame, name, values):
+        return numbers(frame, name)
+    codes, labels = groups(frame, name)
+    if not all(isinstance(label, int | float) for label in labels):
+        labels = [str(label) for label in labels]
+    return pd.Categorical.from_codes(codes, labels, getattr(values.dtype, "ordered", False), validate=False)
+
+
+def _holds_numbers(frame: pd.DataFrame, name: Hashable, values: pd.Series) -> bool:
+    """Whether a column of objects or text is a slope. An error if it could be meant either way."""
+    codes, found = distinct_values(values)
+    as_factor = "If they are labels, convert the column with .astype('category')."
+    if any(isinstance(value, date | timedelta) for value in found):
+        raise DataError(
+            f"{name!r} holds dates or times. For a slope, convert them to a number of days. {as_factor}"
+        )
+    parsed = [as_number(value) for value in found]
+    distinct = set(parsed) - {None}
+    if None in parsed:
+        if len(distinct) >= max(2, parsed.count(None)) or _decimal_commas(found):
+            refuse_text(frame, name, codes, found, as_factor)
+        return False
+    if not all(isinstance(value, str) for value in found) or not found:
+        return True
+    if len(distinct) <= MAX_TEXT_CODES:
+        return False
+    if all(value.strip().isdigit() for value in found):
+        raise DataError(
+            f"{name!r} holds {len(distinct):,} different whole numbers as text, which could be amounts or "
+            f"labels. For a slope, convert the column with pd.to_numeric(). {as_factor}"
+        )
+    return True
+
+
+def _decimal_commas(found: list) -> bool:
+    return all(as_number(str(value).replace(",", ".")) is not None for value in found)
+
+
+def _read_alike(frame: pd.DataFrame, names: list[str]) -> list[Any]:
+    """The raters' columns of one covariate, as one kind with one set of levels."""
+    stacked = pd.concat([column(frame, name) for name in names])
+    label = names[0].rpartition("[")[0]
+    if any(isinstance(frame[name].dtype, pd.CategoricalDtype) for name in names):
+        stacked = stacked.astype("category")
+    values = _read(stacked.to_frame(label), label)
+    return [values[i * len(frame) : (i + 1) * len(frame)] for i in range(len(names))]
+
+
+def _fill_unrated(frame: pd.DataFrame, rater: Hashable, values: Any) -> Any:
+    missing = pd.isna(values)
+    if rater not in frame.columns or missing.all() or not missing.any():
+        return values
+    seen = pd.Series(values[~missing]).drop_duplicates().sort_values()
+    values = values.copy()
+    values[missing & (distinct_values(column(frame, rater))[0] < 0)] = seen.iloc[len(seen) // 2]
+    return values
