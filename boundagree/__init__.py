@@ -1,5 +1,6 @@
 """How well do these raters agree, and what makes them agree less?"""
 
+from boundagree import datasets
 from boundagree.errors import (
     ArgumentError,
     BoundagreeError,
@@ -12,6 +13,7 @@ from boundagree.errors import (
     FormulaError,
     ScoreError,
 )
+from boundagree.inputs.long import widen
 
 __all__ = [
     "ArgumentError",
@@ -24,4 +26,6 @@ __all__ = [
     "FileError",
     "FormulaError",
     "ScoreError",
+    "datasets",
+    "widen",
 ]

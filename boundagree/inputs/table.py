@@ -66,8 +66,8 @@ def column(frame: pd.DataFrame, name: Hashable, role: str = "column") -> pd.Seri
             raise DataError(f"The data have {values.shape[1]} columns named {name!r}. Rename all but one.")
         return values
     levels = [level for level in frame.index.names if level is not None]
-    if name in levels:
-        return pd.Series(frame.index.get_level_values(frame.index.names.index(name)), frame.index, name=name)
+    if levels.count(name) == 1:
+        return pd.Series(frame.index.get_level_values(name), frame.index, name=name)
     raise DataError(f"The {role} {name!r} is not in the data. {suggest(name, [*frame.columns, *levels])}")
 
 
@@ -142,6 +142,14 @@ def distinct_values(values: pd.Series) -> tuple[IntArray, list[Any]]:
     if used.all():
         return codes, found
     return recode(codes, np.cumsum(used) * used - 1), [v for v, keep in zip(found, used) if keep]
+
+
+def blank(values: pd.Series) -> BoolArray:
+    """Which cells are missing, or hold only spaces."""
+    missing = values.isna().to_numpy()
+    if values.dtype.kind in "biufmM":
+        return missing
+    return missing | values.astype(str).str.strip().isin(_BLANK).to_numpy()
 
 
 def recode(codes: IntArray, new: ArrayLike) -> IntArray:
@@ -380,9 +388,5 @@ def _wholly_empty(frame: pd.DataFrame, among: BoolArray) -> BoolArray:
     for position in range(frame.shape[1]):
         if not empty.any():
             break
-        cells = frame.iloc[empty, position]
-        blank = cells.isna().to_numpy()
-        if cells.dtype.kind not in "biuf":
-            blank = blank | cells.astype(str).str.strip().isin(_BLANK).to_numpy()
-        empty[empty] = blank
+        empty[empty] = blank(frame.iloc[empty, position])
     return empty
