@@ -1,6 +1,10 @@
 """How well do these raters agree, and what makes them agree less?"""
 
 from boundagree import datasets
+from boundagree.classical.concordance import ccc
+from boundagree.classical.deviation import tdi
+from boundagree.classical.kappas import kappa
+from boundagree.classical.limits import bland_altman
 from boundagree.errors import (
     ArgumentError,
     BoundagreeError,
@@ -26,6 +30,10 @@ __all__ = [
     "FileError",
     "FormulaError",
     "ScoreError",
+    "bland_altman",
+    "ccc",
     "datasets",
+    "kappa",
+    "tdi",
     "widen",
 ]

@@ -1,0 +1,1 @@
+"""The CCC, kappa, the total deviation index and limits of agreement, computed from the sample."""

@@ -1,0 +1,202 @@
+"""The total deviation index, from order statistics or by quantile regression."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from boundagree.arrays import FloatArray
+from boundagree.classical.estimates import Estimate, Measured, why_no_interval
+from boundagree.classical.items import Items, Study, Trials, check_proportion, read_scores
+from boundagree.classical.quantiles import (
+    hall_sheather,
+    interval_ranks,
+    order_statistics,
+    quantile_regression,
+)
+from boundagree.classical.results import describe, tabulate
+from boundagree.clusters import critical_value, two_sided_p_value
+from boundagree.errors import ArgumentError, DataError, warn
+from boundagree.inputs.covariates import covariates, refuse_scores
+from boundagree.inputs.design import Design, build_design
+from boundagree.inputs.table import as_frame, check_level, check_raters, distinct_rows
+from boundagree.inputs.terms import parse_terms
+
+_TIED = 1e-6
+
+
+def tdi(
+    data: Any,
+    raters: Sequence[Hashable],
+    by: Hashable | None = None,
+    counts: Hashable | None = None,
+    cluster: str | Sequence[str] | None = None,
+    level: float = 0.95,
+    *,
+    trials: Trials = None,
+    proportion: float = 0.9,
+    reference: Any = None,
+    formula: str | None = None,
+    newdata: Any = None,
+) -> xr.Dataset:
+    """The total deviation index: the least d with P(abs difference <= d) >= `proportion`.
+
+    The estimate and its limits are order statistics of the absolute differences, so they assume no
+    distribution and allow ties. With too few items to bound the index (under 36 by default),
+    `upper` is infinite.
+
+    Parameters
+    ----------
+    data, by, counts, cluster, level, trials, reference
+        As for `ccc`.
+    raters : list of str
+        The columns of scores. More than two give each pair's result, along `pair`.
+    proportion : float
+        The share of the absolute differences that the index holds.
+    formula : str, optional
+        Instead of `by`: covariates for a quantile regression of two raters' absolute differences,
+        such as "~ tablets + age". Standard errors are Hendricks and Koenker's.
+    newdata : DataFrame, optional
+        With `formula`, covariate values at which to give the index.
+
+    Returns
+    -------
+    xarray.Dataset
+        `estimate`, `se`, `lower`, `upper` and `n`; with `by`, the differences between groups. With
+        `formula` these are the coefficients along `term`, with `p_value`, and `newdata` adds `fitted`
+        with its `_se`, `_lower` and `_upper` along `item`.
+
+    References
+    ----------
+    Lin (2000), doi:10.1002/(SICI)1097-0258(20000130)19:2<255::AID-SIM293>3.0.CO;2-8.
+    Hendricks and Koenker (1992), doi:10.1080/01621459.1992.10475175.
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> result = ba.tdi({"a": range(1, 101), "b": [0] * 100}, ["a", "b"])
+    >>> float(result.estimate), float(result.lower), float(result.upper)
+    (90.0, 84.0, 96.0)
+    """
+    level, proportion = check_level(level), check_proportion(proportion)
+    name = f"total deviation index, {100 * proportion:g}% of the differences"
+    if formula is None:
+        if newdata is not None:
+            raise ArgumentError("`newdata` holds the covariates of a formula, so give formula= as well.")
+        study = read_scores(data, raters, by, counts, cluster, trials)
+        measure, several = partial(_tdi, share=proportion, level=level), len(study.raters) > 2
+        return tabulate(study, measure, name, level, reference, overall=not several, pairs=several)
+    if by is not None or reference is not None:
+        raise ArgumentError("Give by= or formula=, not both: in a formula, groups are a covariate.")
+    frame, terms = as_frame(data), parse_terms(formula)
+    names = check_raters(frame, raters, at_most=2)
+    refuse_scores(terms.variables, names)
+    clean = covariates(frame, terms.variables)
+    missing = {variable: values.isna().to_numpy() for variable, values in clean.items()}
+    study = read_scores(frame, names, None, counts, cluster, trials, missing)
+    clean.index = frame.index
+    design = build_design(terms, clean[study.kept], counts=study.items.counts.astype(np.int64))
+    attrs = describe(study, name, level) | {"formula": formula}
+    return _regression(study, design, proportion, level, newdata).assign_attrs(attrs)
+
+
+def _gaps(items: Items) -> FloatArray:
+    return np.abs(items.ratings[:, 0] - items.ratings[:, 1])
+
+
+def _tdi(items: Items, share: float, level: float) -> Measured:
+    gaps = _gaps(items)
+    n, df, influence = items.n, np.inf, None
+    if items.clusters or why_no_interval(items):
+        (value,) = order_statistics(gaps, items.counts, np.array([share]))
+        if why_no_interval(items):
+            return Measured({"estimate": Estimate(value)})
+        n, df, influence = _effective_items(items, gaps, value, level)
+    size = max(round(n), 1)
+    low, high = interval_ranks(size, share, level)
+    value, lower, upper = order_statistics(gaps, items.counts, np.array([share, low / size, high / size]))
+    lower *= low > 0
+    se = (upper - lower) / (2 * float(critical_value(level, df)))
+    estimate = Estimate(value, se, lower, upper if high <= size else np.inf, df, influence, irregular=True)
+    return Measured({"estimate": estimate})
+
+
+def _effective_items(
+    items: Items, gaps: FloatArray, value: float, level: float
+) -> tuple[float, float, FloatArray]:
+    """Korn and Graubard's number of independent items that would place the quantile as well."""
+    beyond = gaps > value * (1 + _TIED)
+    if not beyond.any():
+        beyond = gaps >= value * (1 - _TIED)
+    rate = float(items.counts @ beyond) / items.n
+    influence = (beyond - rate) / items.n
+    se, df = items.standard_error(influence)
+    n = min(rate * (1 - rate) / se**2, items.n) if se else items.n
+    return n * float(critical_value(level, np.inf) / critical_value(level, df)) ** 2, df, influence
+
+
+def _regression(study: Study, design: Design, share: float, level: float, newdata: Any) -> xr.Dataset:
+    items, gaps, k = study.items, _gaps(study.items), len(design.names)
+    if not k:
+        raise ArgumentError("The formula has no terms. For one index for all items, leave it out.")
+    if items.n * min(share, 1 - share) < k:
+        raise DataError(
+            f"{items.n:,.0f} items are too few for {k} coefficients of the {share:g} quantile, which need "
+            f"{np.ceil(k / min(share, 1 - share) - 1e-9):,.0f}. Use fewer terms, or a lower proportion."
+        )
+    first, inverse = distinct_rows(design.inverse, gaps)
+    counts, y = np.bincount(inverse, items.counts).astype(np.float64), gaps[first]
+    basis, triangle = np.linalg.qr(design.patterns[design.inverse[first]])
+    width = hall_sheather(items.n, share)
+    below, fit, above = (quantile_regression(basis, y, counts, share + step) for step in (-width, 0, width))
+
+    tied = _TIED * np.median(y[y > 0]) if y.any() else _TIED
+    spread = basis @ (above - below)
+    density = np.divide(2 * width, spread, out=np.zeros_like(spread), where=spread > tied)
+    information = (basis.T * (counts * density)) @ basis
+    if np.linalg.matrix_rank(information, hermitian=True, rtol=1e-11) < k:
+        warn(
+            "Too many differences are tied near the quantile for the regression to have standard errors. "
+            "by= gives intervals that allow ties."
+        )
+        bread = np.full((k, k), np.nan)
+    else:
+        bread = np.linalg.inv(information)
+
+    def infer(rows: FloatArray) -> dict[str, FloatArray]:
+        contrasts = np.linalg.solve(triangle.T, rows.T)
+        # Digits past the solver's accuracy would show a difference of 0 as 3e-11.
+        largest = np.linalg.norm(fit) * np.linalg.norm(contrasts, axis=0)
+        scale = 10 ** (9 - np.ceil(np.log10(np.where(largest > 0, largest, 1))))
+        estimate, effect = np.round(fit @ contrasts * scale) / scale + 0.0, bread @ contrasts
+        if items.clusters and not np.isnan(bread).any():
+            scores = basis * _signs(basis, y - basis @ fit, counts, share, tied)[:, None]
+            each = (items.standard_error((scores @ column)[inverse]) for column in effect.T)
+            se, df = np.array(list(each)).reshape(-1, 2).T
+        else:
+            meat = share * (1 - share) * (basis.T * counts) @ basis
+            se, df = np.sqrt((effect * (meat @ effect)).sum(axis=0)), np.full(len(rows), items.n - k)
+        margin = critical_value(level, df) * se
+        limits = {"se": se, "lower": estimate - margin, "upper": estimate + margin}
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return {"estimate": estimate, **limits, "p_value": two_sided_p_value(estimate / se, df)}
+
+    variables: dict[str, Any] = {key: ("term", values) for key, values in infer(np.eye(k)).items()}
+    if newdata is not None:
+        fitted = infer(design.transform(newdata))
+        variables["fitted"] = ("item", fitted["estimate"])
+        variables |= {f"fitted_{key}": ("item", fitted[key]) for key in ("se", "lower", "upper")}
+    return xr.Dataset(variables | {"n": int(items.n)}, {"term": list(design.names)})
+
+
+def _signs(
+    basis: FloatArray, residuals: FloatArray, counts: FloatArray, share: float, tied: float
+) -> FloatArray:
+    """The slope of the check loss; rows on the fit share what makes the scores add up to zero."""
+    on_fit = np.abs(residuals) <= tied
+    signs = np.where(on_fit, 0, share - (residuals < 0))
+    root = np.sqrt(counts[on_fit])
+    signs[on_fit] = np.linalg.lstsq(basis[on_fit].T * root, -(counts * signs) @ basis)[0] / root
+    return signs

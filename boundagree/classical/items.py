@@ -1,0 +1,169 @@
+"""The items that a classical measure uses: their ratings, counts, groups and clusters."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from boundagree.arrays import BoolArray, FloatArray, IntArray
+from boundagree.clusters import Clusters, cluster_names, robust_covariance
+from boundagree.errors import ArgumentError, DataError, ScoreError
+from boundagree.inputs.table import (
+    as_frame,
+    check_raters,
+    choose_rows,
+    column,
+    describe_rows,
+    frequencies,
+    groups,
+    numbers,
+)
+
+MAX_GROUPS = 10_000
+
+Trials = int | str | Sequence[int | str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """Rows with two or more `ratings` (rows, raters), of which `rated` marks those that were given."""
+
+    ratings: np.ndarray
+    rated: BoolArray
+    counts: FloatArray
+    clusters: Clusters
+
+    @property
+    def n(self) -> float:
+        return float(self.counts.sum())
+
+    def take(self, rows: IntArray) -> "Items":
+        clusters = {name: codes[rows] for name, codes in self.clusters.items()}
+        # Each rater's column stays contiguous, which halves the time of every pass over it.
+        ratings, rated = (array.T.take(rows, axis=1).T for array in (self.ratings, self.rated))
+        return Items(ratings, rated, self.counts[rows], clusters)
+
+    def of_raters(self, raters: list[int]) -> "Items":
+        """The items that at least two of these raters rated."""
+        if len(raters) == self.rated.shape[1]:
+            return self
+        own = Items(self.ratings[:, raters], self.rated[:, raters], self.counts, self.clusters)
+        return own.take(np.flatnonzero(own.rated.sum(axis=1) >= 2))
+
+    def standard_error(self, influence: FloatArray) -> tuple[float, float]:
+        """The standard error and degrees of freedom of an estimate with this influence per item."""
+        if self.clusters:
+            robust = robust_covariance(influence[:, None], self.clusters, self.counts)
+            return robust.se[0], robust.df[0]
+        return float(np.sqrt(self.counts @ influence**2 * self.n / (self.n - 1))), self.n - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The usable items, with the rows of the user's table that they are and the rows of each group."""
+
+    raters: tuple[Hashable, ...]
+    items: Items
+    kept: BoolArray
+    by: Hashable | None
+    groups: dict[Any, IntArray]
+    note: str
+
+
+def read_study(
+    frame: pd.DataFrame,
+    raters: tuple[Hashable, ...],
+    ratings: np.ndarray,
+    rated: BoolArray,
+    by: Hashable | None,
+    counts: Hashable | None,
+    cluster: str | Sequence[str] | None,
+    missing: Mapping[Hashable, BoolArray] | None = None,
+) -> Study:
+    """Leave out the rows that lack a pair of ratings, a group, a cluster or what `missing` marks."""
+    names = cluster_names(cluster)
+    labelled = {}
+    for role, name in [("`by` column", by)] * (by is not None) + [("cluster column", c) for c in names]:
+        column(frame, name, role)
+        if name in raters:
+            raise ArgumentError(
+                f"The {role} {name!r} holds a rater's ratings. Use a column that describes the items."
+            )
+        labelled[name] = groups(frame, name)
+    frequency = frequencies(frame, counts)
+    absent = {**(missing or {}), **{name: codes < 0 for name, (codes, _) in labelled.items()}}
+    rows = choose_rows(frame, rated, absent, frequency)
+    items = Items(ratings, rated, frequency.astype(np.float64), {name: labelled[name][0] for name in names})
+    if not rows.keep.all():
+        items = items.take(np.flatnonzero(rows.keep))
+    members = {} if by is None else _members(by, labelled[by][0][rows.keep], labelled[by][1])
+    return Study(raters, items, rows.keep, by, members, rows.note)
+
+
+def _members(by: Hashable, codes: IntArray, labels: list[Any]) -> dict[Any, IntArray]:
+    if len(labels) > MAX_GROUPS:
+        raise DataError(
+            f"{by!r} has {len(labels):,} values, and the limit for `by` is {MAX_GROUPS:,}. "
+            "Group a continuous column with pd.cut()."
+        )
+    order = np.argsort(codes.astype(np.int16), kind="stable")  # a radix sort, for 16 bits
+    parts = np.split(order, np.cumsum(np.bincount(codes))[:-1])
+    return {label: rows for label, rows in zip(labels, parts) if len(rows)}
+
+
+def read_scores(
+    data: Any,
+    raters: Sequence[Hashable],
+    by: Hashable | None,
+    counts: Hashable | None,
+    cluster: str | Sequence[str] | None,
+    trials: Trials,
+    missing: Mapping[Hashable, BoolArray] | None = None,
+) -> Study:
+    """A study of numeric scores, which are proportions if `trials` is given."""
+    frame = as_frame(data)
+    names = check_raters(frame, raters)
+    if trials is None:
+        columns = [numbers(frame, rater) for rater in names]
+    else:
+        each = list(trials) if isinstance(trials, list | tuple) else [trials] * len(names)
+        if len(each) != len(names):
+            raise ArgumentError(f"`trials` lists {len(each)} values, for {len(names)} raters.")
+        columns = [_proportions(frame, rater, own) for rater, own in zip(names, each)]
+    scores = np.array(columns).T
+    return read_study(frame, names, scores, ~np.isnan(scores), by, counts, cluster, missing)
+
+
+def _proportions(frame: pd.DataFrame, rater: Hashable, trials: Any) -> FloatArray:
+    successes = numbers(frame, rater)
+    if isinstance(trials, Real):
+        total = np.full(len(frame), float(trials))
+    else:
+        column(frame, trials, "column of trials")
+        total = numbers(frame, trials)
+    rated = ~np.isnan(successes)
+    if (bad := rated & ~_is_count(total)).any():
+        raise DataError(
+            f"The trials of {rater!r} must be whole numbers, none negative or missing "
+            f"({describe_rows(frame, bad, total)}). Correct them, or replace the score with NaN."
+        )
+    if (bad := rated & ~(_is_count(successes) & (successes.round() <= total.round()))).any():
+        raise ScoreError(
+            f"{rater!r} must be whole, from 0 to the trials ({describe_rows(frame, bad, successes)}). "
+            "Replace codes for a missing score with NaN; for proportions, leave out trials=."
+        )
+    return successes / np.where(total > 0, total, np.nan)
+
+
+def _is_count(values: FloatArray) -> BoolArray:
+    return (values >= 0) & (np.abs(values - values.round()) < 1e-8)
+
+
+def check_proportion(proportion: float) -> float:
+    """The share of the differences that a limit is to hold."""
+    if not isinstance(proportion, Real) or not 0 < float(proportion) < 1:
+        raise ArgumentError(f"`proportion` must lie between 0 and 1, such as 0.9, not {proportion!r}.")
+    return float(proportion)
