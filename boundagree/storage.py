@@ -113,12 +113,12 @@ def _checksum(header: str, nodes: Mapping[str, xr.Dataset]) -> str:
         for name in sorted(node.variables, key=str):
             values = node.variables[name].values
             if values.dtype.kind in "biuf":
-                total = zlib.crc32(np.ascontiguousarray(values), total)
+                total = zlib.crc32(np.ascontiguousarray(values).data, total)
     return f"{total:08x}"
 
 
 def _pack_dataset(dataset: xr.Dataset) -> tuple[xr.Dataset, dict[str, Any]]:
-    """The dataset with labels as plain text, and a layout with the labels and attributes that netCDF alters."""
+    """The dataset with labels as plain text, and the labels and attributes that netCDF would alter."""
     node = dataset.drop_encoding().drop_attrs()
     labels = {}
     for name, variable in dataset.variables.items():

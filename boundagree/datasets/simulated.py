@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from boundagree.arrays import FloatArray
 
-_SOURCE = "Simulated from Tables {} of Vanbelle and Lesaffre (2018), doi:10.1177/0962280217705709. Not real patients."
+_SOURCE = "Simulated from Tables {} of Vanbelle and Lesaffre (2018), doi:10.1177/0962280217705709"
 
 
 def coco() -> pd.DataFrame:

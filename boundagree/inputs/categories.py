@@ -11,19 +11,12 @@ import xarray as xr
 
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.errors import ArgumentError, DataError, ScoreError, suggest
-from boundagree.inputs.table import (
-    as_number,
-    column,
-    describe_rows,
-    distinct_values,
-    numbers,
-    refuse_lookalikes,
-    refuse_text,
-    sort_labels,
-    tidy,
-)
+from boundagree.inputs.table import column, describe_rows, numbers, refuse_lookalikes, refuse_text
+from boundagree.inputs.values import as_number, distinct_values, numbers_with_strays, sort_labels, tidy
 
 MAX_CATEGORIES = 1000
+MAX_FRACTIONS = 40
+_FOR_SCORES = "For continuous scores use ba.ccc() or ba.bln(), or group them with pd.cut()."
 _TOTALS = {"all", "total", "totals", "sum"}
 
 _Columns = dict[Hashable, tuple[IntArray, list]]
@@ -97,10 +90,7 @@ def _some(labels: Sequence[Any]) -> str:
 
 def _check_size(size: int, what: str) -> None:
     if size > MAX_CATEGORIES:
-        raise DataError(
-            f"{what} has {size:,} categories, and the limit is {MAX_CATEGORIES:,}. For continuous scores "
-            "use ba.ccc() or ba.bln(), or group them with pd.cut()."
-        )
+        raise DataError(f"{what} has {size:,} categories, and the limit is {MAX_CATEGORIES:,}. {_FOR_SCORES}")
 
 
 def _check_levels(levels: Iterable[Any]) -> list[Any]:
@@ -127,18 +117,23 @@ def _declared_order(dtypes: list[pd.CategoricalDtype], used: set) -> list[Any]:
 
 def _check_labels(frame: pd.DataFrame, columns: _Columns, labels: dict[Hashable, list], used: set) -> None:
     """Refuse what suggests a mistake, where nobody declared the scale."""
-    numeric = [label for label in used if isinstance(label, int | float)]
+    if (fractions := sum(isinstance(label, float) for label in used)) > MAX_FRACTIONS:
+        raise DataError(
+            f"The ratings take {fractions:,} different fractional values, so they look like continuous scores "
+            f"and not categories. {_FOR_SCORES} If they are categories, list them in levels=[...]."
+        )
+    strays = numbers_with_strays(list(used))
     for rater, (codes, found) in columns.items():
         if np.inf in labels[rater] or -np.inf in labels[rater]:
             numbers(frame, rater)
-        if len(numeric) >= max(2, len(used) / 2) and any(as_number(value) is None for value in found):
+        if strays and any(as_number(value) is None for value in found):
             refuse_text(frame, rater, codes, found, "If they are categories, list all in levels=[...].")
     for rater, own in labels.items():
         others = {label for other, theirs in labels.items() if other != rater for label in theirs}
         if own and others and others.isdisjoint(own):
             raise DataError(
-                f"{rater!r} has no label in common with {'the others' if len(labels) > 2 else 'the other rater'}"
-                f": {_some(sort_labels(set(own)))} against {_some(sort_labels(others))}. Recode them to one "
+                f"{rater!r} has no label in common with the other rater{'s' * (len(labels) > 2)}: "
+                f"{_some(sort_labels(set(own)))} against {_some(sort_labels(others))}. Recode them to one "
                 "scale or, if they never chose the same category, list the scale in levels=[...]."
             )
 

@@ -12,11 +12,9 @@ from boundagree.arrays import FloatArray
 from boundagree.errors import DataError, FormulaError
 from boundagree.inputs.evaluate import Value
 from boundagree.inputs.expression import parse_factor
-from boundagree.inputs.functions import Basis, Coded
+from boundagree.inputs.functions import MAX_COLUMNS, Basis, Coded
 from boundagree.inputs.table import plural
 from boundagree.inputs.terms import Term, Terms
-
-MAX_COLUMNS = 500
 
 
 class Piece(NamedTuple):
@@ -46,8 +44,8 @@ def code_terms(
             width = math.prod(_width(values[factor]) - reduced for factor, reduced in scope)
             if len(names) + width > MAX_COLUMNS:
                 raise FormulaError(
-                    f"{':'.join(term)} gives {plural(width, 'column')}, which takes the design past the limit of "
-                    f"{MAX_COLUMNS}. Merge levels, or pass an identifier as cluster= instead."
+                    f"{':'.join(term)} gives {plural(width, 'column')}, which takes the design past the "
+                    f"limit of {MAX_COLUMNS}. Merge levels, or pass an identifier as cluster= instead."
                 )
             coded = [_code(factor, values[factor], reduced) for factor, reduced in scope]
             blocks.append(tuple(piece for piece, _ in coded))
@@ -139,12 +137,13 @@ def check_rank(patterns: FloatArray, names: Sequence[str], n_items: int, formula
     """Refuse columns that others determine, whatever their units and origin."""
     if n_items < len(names):
         raise DataError(
-            f"There are too few items for ~ {formula}: {n_items} for {len(names)} coefficients. Use fewer terms."
+            f"There are too few items for ~ {formula}: {n_items} for {len(names)} coefficients. "
+            "Use fewer terms."
         )
     largest = np.maximum(patterns.max(axis=0), -patterns.min(axis=0))
     if not largest.all():
         raise DataError(
-            f"The column {names[np.argmin(largest)]} is 0 for every item used, as when no item has that "
+            f"The column {names[int(np.argmin(largest))]} is 0 for every item used, as when no item has that "
             "combination of levels. Remove the term from the formula, or merge levels."
         )
     if len(names) < 2:
@@ -154,7 +153,7 @@ def check_rank(patterns: FloatArray, names: Sequence[str], n_items: int, formula
     norm = np.sqrt(gram.diagonal())
     if np.linalg.eigvalsh(gram / np.outer(norm, norm))[0] > 1e-8:
         return
-    triangle = np.linalg.qr(scaled, mode="r")
+    triangle = np.asarray(np.linalg.qr(scaled, mode="r"))
     residual = np.pad(np.abs(triangle.diagonal()), (0, len(names) - len(triangle)))
     # Against its size, a residual can only be told from rounding; against its spread, from float32's.
     dependent = residual < np.maximum(1e-12 * norm, 3e-7 * scaled.std(axis=0) * np.sqrt(len(scaled)))

@@ -6,11 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from boundagree.arrays import FloatArray
+from boundagree.arrays import FloatArray, IntArray
 from boundagree.errors import DataError, FormulaError
-from boundagree.inputs.table import as_number, column, distinct_values, groups, numbers, refuse_text
-
-MAX_TEXT_CODES = 12
+from boundagree.inputs.table import column, numbers, order_labels, refuse_text
+from boundagree.inputs.values import (
+    MAX_NUMERIC_LABELS,
+    as_number,
+    blank,
+    distinct_values,
+    numbers_with_strays,
+)
 
 
 def own_column(variable: Hashable, rater: Hashable) -> str:
@@ -64,42 +69,36 @@ def _read(frame: pd.DataFrame, name: Hashable) -> FloatArray | pd.Categorical:
     values = column(frame, name, "covariate")
     if values.dtype.kind in "biuf":
         return numbers(frame, name)
-    if not isinstance(values.dtype, pd.CategoricalDtype) and _holds_numbers(frame, name, values):
+    codes, found = distinct_values(values)
+    if not isinstance(values.dtype, pd.CategoricalDtype) and _holds_numbers(frame, name, codes, found):
         return numbers(frame, name)
-    codes, labels = groups(frame, name)
+    codes, labels = order_labels(frame, name, codes, found)
     if not all(isinstance(label, int | float) for label in labels):
         labels = [str(label) for label in labels]
     return pd.Categorical.from_codes(codes, labels, getattr(values.dtype, "ordered", False), validate=False)
 
 
-def _holds_numbers(frame: pd.DataFrame, name: Hashable, values: pd.Series) -> bool:
+def _holds_numbers(frame: pd.DataFrame, name: Hashable, codes: IntArray, found: list) -> bool:
     """Whether a column of objects or text is a slope. An error if it could be meant either way."""
-    codes, found = distinct_values(values)
     as_factor = "If they are labels, convert the column with .astype('category')."
     if any(isinstance(value, date | timedelta) for value in found):
         raise DataError(
             f"{name!r} holds dates or times. For a slope, convert them to a number of days. {as_factor}"
         )
-    parsed = [as_number(value) for value in found]
-    distinct = set(parsed) - {None}
-    if None in parsed:
-        if len(distinct) >= max(2, parsed.count(None)) or _decimal_commas(found):
+    if any(as_number(value) is None for value in found):
+        if numbers_with_strays(found):
             refuse_text(frame, name, codes, found, as_factor)
         return False
     if not all(isinstance(value, str) for value in found) or not found:
         return True
-    if len(distinct) <= MAX_TEXT_CODES:
+    if (distinct := len(set(map(as_number, found)))) <= MAX_NUMERIC_LABELS:
         return False
     if all(value.strip().isdigit() for value in found):
         raise DataError(
-            f"{name!r} holds {len(distinct):,} different whole numbers as text, which could be amounts or "
+            f"{name!r} holds {distinct:,} different whole numbers as text, which could be amounts or "
             f"labels. For a slope, convert the column with pd.to_numeric(). {as_factor}"
         )
     return True
-
-
-def _decimal_commas(found: list) -> bool:
-    return all(as_number(str(value).replace(",", ".")) is not None for value in found)
 
 
 def _read_alike(frame: pd.DataFrame, names: list[str]) -> list[Any]:
@@ -118,5 +117,5 @@ def _fill_unrated(frame: pd.DataFrame, rater: Hashable, values: Any) -> Any:
         return values
     seen = pd.Series(values[~missing]).drop_duplicates().sort_values()
     values = values.copy()
-    values[missing & (distinct_values(column(frame, rater))[0] < 0)] = seen.iloc[len(seen) // 2]
+    values[missing & blank(column(frame, rater))] = seen.iloc[len(seen) // 2]
     return values

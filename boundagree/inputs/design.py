@@ -14,18 +14,9 @@ from boundagree.inputs.coding import Block, check_rank, code_terms, fill_matrix
 from boundagree.inputs.covariates import locate, own_column
 from boundagree.inputs.evaluate import Evaluator, Value
 from boundagree.inputs.functions import Coded, match_levels
-from boundagree.inputs.table import (
-    as_frame,
-    column,
-    describe_rows,
-    distinct_rows,
-    distinct_values,
-    numbers,
-    recode,
-)
+from boundagree.inputs.table import MAX_CELLS, as_frame, column, describe_rows, distinct_rows, numbers
 from boundagree.inputs.terms import Term, Terms
-
-MAX_CELLS = 2 * 10**8
+from boundagree.inputs.values import distinct_values, recode
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +41,7 @@ class Design:
     @cached_property
     def matrix(self) -> FloatArray:
         """One row for each item."""
+        _check_size(len(self.inverse), len(self.names))
         return self.patterns.take(self.inverse, axis=0)
 
     def transform(self, newdata: Any) -> FloatArray:
@@ -74,8 +66,8 @@ class Design:
         known = recode(_complete(frame, name, codes), match_levels(labels, self.levels[variable]))
         if (unseen := known < 0).any():
             raise DataError(
-                f"{name!r} has a level that the model was not fitted to ({describe_rows(frame, unseen, series)})"
-                f". {suggest(labels[codes[unseen][0]], self.levels[variable])}"
+                f"{name!r} has a level that the model was not fitted to "
+                f"({describe_rows(frame, unseen, series)}). {suggest(labels[codes[unseen][0]], self.levels[variable])}"
             )
         return known
 
@@ -90,7 +82,7 @@ def build_design(
     """The design of `terms` on the chosen rows of `covariates(...)`.
 
     A covariate with one column per rater is read from `rater`'s. With `counts`, each row stands for that
-    many items in `center()`, `poly()` and the like. Unless `full_rank` is off, collinear columns are an error.
+    many items in `center()`, `poly()` and the like. Collinear columns are an error if `full_rank`.
     """
     return shared_designs(terms, covariate_frame, [rater], counts, full_rank)[0]
 
@@ -143,7 +135,8 @@ def _source(frame: pd.DataFrame, variable: str, rater: Hashable | None) -> str:
         raise DataError(f"The data have {others[0]!r}, but no column {own_column(variable, rater)!r}.")
     raise FormulaError(
         f"{variable!r} has one column per rater, so it can enter mean and var, but not the agreement, which "
-        f"belongs to the item. Use one rater's column, `{others[0]}` in backticks, or a summary such as their mean."
+        f"belongs to the item. Use one rater's column, `{others[0]}` in backticks, or a summary "
+        "such as their mean."
     )
 
 
@@ -176,6 +169,14 @@ def _distinct(
     return distinct, first, inverse
 
 
+def _check_size(n_rows: int, n_columns: int) -> None:
+    if n_rows * n_columns > MAX_CELLS:
+        raise DataError(
+            f"The design has {n_rows:,} rows and {n_columns} columns, past the limit of {MAX_CELLS:,} cells. "
+            "Use fewer terms, or round the continuous covariates and pool equal rows with counts=."
+        )
+
+
 def _patterns(
     blocks: Sequence[Block],
     names: Sequence[str],
@@ -184,17 +185,13 @@ def _patterns(
     n_patterns: int,
     inverse: IntArray,
 ) -> FloatArray:
-    if n_patterns * len(names) > MAX_CELLS:
-        raise DataError(
-            f"The design has {n_patterns:,} distinct rows and {len(names)} columns, past the limit of "
-            f"{MAX_CELLS:,} cells. Use fewer terms, or round the continuous covariates."
-        )
+    _check_size(n_patterns, len(names))
     matrix = fill_matrix(blocks, values, n_patterns, len(names))
     if not (finite := np.isfinite(matrix)).all():
         j = int(np.argmin(finite.all(axis=0)))
-        rows = ~np.atleast_2d(finite[inverse, j]).all(axis=0)
+        rows = np.logical_or.reduce(~np.atleast_2d(finite[inverse, j]))
         raise DataError(
-            f"{names[j]} is infinite or undefined in {describe_rows(frame, rows)}, as log(0), sqrt(-1) or 1/0 "
-            "would be. Change the term or drop those rows."
+            f"{names[j]} is infinite or undefined in {describe_rows(frame, rows)}, as log(0), sqrt(-1) or "
+            "1/0 would be. Change the term or drop those rows."
         )
     return matrix

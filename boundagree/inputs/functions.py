@@ -4,6 +4,7 @@ Each takes a `Memory` first. What it learns from the fitted rows (a mean, knots,
 their counts and kept there, so that new rows are transformed as the fitted ones were.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,9 +15,10 @@ from formulaic.transforms.cubic_spline import cubic_spline
 
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.errors import DataError, FormulaError, suggest
-from boundagree.inputs.table import tidy
+from boundagree.inputs.values import tidy
 
 MAX_BASIS = 50
+MAX_COLUMNS = 500
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Memory:
     """One call's store. `weights` are the counts of the fitted rows, and None for new rows."""
 
     name: str
-    weights: FloatArray | None
+    weights: Any
     store: dict[str, Any]
 
     def learn(self, key: str, compute: Callable[[], Any]) -> Any:
@@ -93,6 +95,8 @@ def _categorical(memory: Memory, x: Any, contrasts: Any = None, levels: Any = No
         values, codes = np.unique(numeric(x), return_inverse=True)
         if not np.isfinite(values).all():
             raise ValueError("some of its values are not finite")
+        if len(values) > MAX_COLUMNS:
+            raise ValueError(f"it has {len(values):,} levels, and the limit is {MAX_COLUMNS}")
         x = Coded(memory.name, codes, [tidy(value) for value in values.tolist()])
     if levels is not None and not isinstance(levels, list):
         raise TypeError("`levels` must be a list")
@@ -126,12 +130,11 @@ def _mean(memory: Memory, x: Any) -> float:
 
 def _spread(memory: Memory, deviations: FloatArray, ddof: float) -> float:
     weights = memory.weights
-    return memory.learn("spread", lambda: np.sqrt(weights @ deviations**2 / (np.sum(weights) - ddof)))  # type: ignore[arg-type]
+    return memory.learn("spread", lambda: np.sqrt(weights @ deviations**2 / (np.sum(weights) - ddof)))
 
 
 def _quantiles(memory: Memory, x: FloatArray, probabilities: FloatArray) -> FloatArray:
     """NumPy's default quantiles of the rows, each repeated by its count."""
-    assert memory.weights is not None
     order = np.argsort(x)
     ends = np.cumsum(memory.weights[order])
     rank = probabilities * (ends[-1] - 1)
@@ -260,7 +263,7 @@ def _binary(function: Callable) -> Callable:
     return lambda memory, x, y: function(numeric(x), numeric(y))
 
 
-def _log(memory: Memory, x: Any, base: Any = np.e) -> FloatArray:
+def _log(memory: Memory, x: Any, base: Any = math.e) -> FloatArray:
     return np.log(numeric(x)) / np.log(numeric(base))
 
 
@@ -274,22 +277,16 @@ _ELEMENTWISE = (
 )
 SUMMARIES = ("mean", "median", "std", "min", "max")
 
-CONTRASTS: dict[str, Callable] = {
-    **dict.fromkeys(
-        ("contr.treatment", "Treatment"),
-        lambda memory, base=contrasts.UNSET, reference=None: contrasts.TreatmentContrasts(
-            base if reference is None else reference
-        ),
-    ),
+CONTRASTS: dict[str, Any] = {
+    "contr.treatment": lambda memory, base=contrasts.UNSET: contrasts.TreatmentContrasts(base),
+    "Treatment": lambda memory, reference=contrasts.UNSET: contrasts.TreatmentContrasts(reference),
     "contr.SAS": lambda memory, base=contrasts.UNSET: contrasts.SASContrasts(base),
-    **dict.fromkeys(("contr.sum", "Sum"), lambda memory: contrasts.SumContrasts()),
-    **dict.fromkeys(
-        ("contr.helmert", "Helmert"),
-        lambda memory, reverse=True, scale=False: contrasts.HelmertContrasts(reverse, scale),
-    ),
-    **dict.fromkeys(("contr.diff", "Diff"), lambda memory, backward=True: contrasts.DiffContrasts(backward)),
-    **dict.fromkeys(("contr.poly", "Poly"), lambda memory, scores=None: contrasts.PolyContrasts(scores)),
+    "contr.sum": lambda memory: contrasts.SumContrasts(),
+    "contr.helmert": lambda memory, reverse=True, scale=False: contrasts.HelmertContrasts(reverse, scale),
+    "contr.diff": lambda memory, backward=True: contrasts.DiffContrasts(backward),
+    "contr.poly": lambda memory, scores=None: contrasts.PolyContrasts(scores),
 }
+CONTRASTS |= {name: CONTRASTS[f"contr.{name.lower()}"] for name in ("Sum", "Helmert", "Diff", "Poly")}
 
 FUNCTIONS: dict[str, Callable] = {
     "I": lambda memory, x: x,

@@ -9,9 +9,8 @@ import pandas as pd
 from boundagree.arrays import BoolArray, IntArray
 from boundagree.errors import ArgumentError, DataError
 from boundagree.inputs.covariates import own_column
-from boundagree.inputs.table import as_frame, blank, column, describe_rows, distinct_rows, groups, plural
-
-MAX_CELLS = 2 * 10**8
+from boundagree.inputs.table import MAX_CELLS, as_frame, column, describe_rows, distinct_rows, groups, plural
+from boundagree.inputs.values import blank
 
 
 def widen(data: Any, item: Hashable | list[Hashable], rater: Hashable, score: Hashable) -> pd.DataFrame:

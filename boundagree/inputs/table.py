@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -15,11 +14,11 @@ from numpy.typing import ArrayLike
 
 from boundagree.arrays import BoolArray, FloatArray, IntArray
 from boundagree.errors import ArgumentError, DataError, ScoreError, suggest, warn
+from boundagree.inputs.values import as_number, blank, distinct_values, floats, recode, sort_labels, tidy
 
+MAX_CELLS = 10**8
 MAX_COUNT = 10**12
 _ROWS_SHOWN = 5
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
-_BLANK = {"", "nan", "<NA>"}  # the last two are what astype(str) makes of a missing value
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -114,69 +113,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (int(count) != 1)}"
 
 
-def as_number(value: object) -> float | None:
-    """The number that a cell holds, also as text; None if it holds something else."""
-    if isinstance(value, str):
-        return float(value) if _NUMBER.fullmatch(value.strip()) else None
-    if isinstance(value, np.float32 | np.float16):
-        return float(str(value))
-    return float(value) if isinstance(value, Real | Decimal | np.bool_) else None
-
-
-def distinct_values(values: pd.Series) -> tuple[IntArray, list[Any]]:
-    """Codes (-1 for missing or blank) into the values that occur; a Categorical keeps its order."""
-    try:
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            codes, uniques = values.array.codes.astype(np.int64), values.dtype.categories
-            used = np.bincount(codes + 1, minlength=len(uniques) + 1)[1:] > 0
-        else:
-            codes, uniques = pd.factorize(values.array)
-            used = np.ones(len(uniques), dtype=bool)
-    except (TypeError, NotImplementedError):
-        raise DataError(f"{values.name!r} must hold one number or label per row, not lists.") from None
-    if uniques.dtype.kind == "f":
-        found = _floats(uniques).tolist()
-    else:
-        found = [v.item() if isinstance(v, np.integer | np.bool_ | np.str_) else v for v in uniques.tolist()]
-    used &= np.array([v.strip() not in _BLANK if isinstance(v, str) else v == v for v in found], dtype=bool)
-    if used.all():
-        return codes, found
-    return recode(codes, np.cumsum(used) * used - 1), [v for v, keep in zip(found, used) if keep]
-
-
-def blank(values: pd.Series) -> BoolArray:
-    """Which cells are missing, or hold only spaces."""
-    missing = values.isna().to_numpy()
-    if values.dtype.kind in "biufmM":
-        return missing
-    return missing | values.astype(str).str.strip().isin(_BLANK).to_numpy()
-
-
-def recode(codes: IntArray, new: ArrayLike) -> IntArray:
-    """`new[codes]`, with -1 still meaning missing."""
-    return np.append(np.asarray(new, dtype=np.int64), -1)[codes]
-
-
-def _floats(values: Any) -> FloatArray:
-    """Numbers as float64, with the decimal that was typed restored to those held as float32."""
-    wide = values.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
-    if values.dtype.kind != "f" or getattr(values.dtype, "itemsize", 8) != 4:
-        return wide
-    restored = wide
-    with np.errstate(all="ignore"):
-        magnitude = np.floor(np.log10(np.abs(wide)))
-        for digits in (7, 6):
-            scale = 10 ** np.clip(digits - 1 - magnitude, 0, 22)
-            short = np.round(wide * scale) / scale
-            restored = np.where(short.astype(np.float32) == wide, short, restored)
-    return restored
-
-
 def numbers(frame: pd.DataFrame, name: Hashable) -> FloatArray:
     """A column as finite numbers, with NaN where it is empty."""
     values = column(frame, name)
     if values.dtype.kind in "biuf":
-        result = _floats(values)
+        result = floats(values)
     else:
         codes, found = distinct_values(values)
         parsed = [as_number(value) for value in found]
@@ -224,64 +165,48 @@ def frequencies(frame: pd.DataFrame, name: Hashable | None) -> IntArray:
     return whole.astype(np.int64)
 
 
-def tidy(value: Any) -> Any:
-    """A label without stray spaces, and a number in one form whether it came as 2, 2.0 or "2"."""
-    if isinstance(value, int):
-        return value
-    if isinstance(value, str) and re.fullmatch(r"[+-]?\d{1,40}", value.strip(), re.ASCII):
-        return int(value)
-    number = as_number(value)
-    if number is None:
-        return value.strip() if isinstance(value, str) else value
-    # Fifteen digits make 0.1 + 0.2 the same label as 0.3.
-    return int(number) if number.is_integer() else float(f"{number:.15g}")
-
-
-def sort_labels(labels: Iterable[Any]) -> list[Any]:
-    """Sorted, by their text where they are of kinds that do not compare."""
-    labels = list(labels)
-    try:
-        return sorted(labels)
-    except TypeError:
-        return sorted(labels, key=str)
-
-
 def refuse_lookalikes(frame: pd.DataFrame, columns: Mapping[Hashable, tuple[IntArray, list]]) -> None:
     """Refuse labels that differ only by case or spaces, given each column's `distinct_values`."""
-    first: dict[str, tuple[Hashable, int, str]] = {}
-    for name, (_, found) in columns.items():
-        for code, label in enumerate(found):
-            if not isinstance(label, str) or as_number(label) is not None:
-                continue
-            folded = "".join(unicodedata.normalize("NFKC", label).casefold().split())
-            other = first.setdefault(folded, (name, code, label))
-            if other[2] != label:
-                one, two = (
-                    f"{text!r} ({where!r}, {describe_rows(frame, columns[where][0] == which)})"
-                    for where, which, text in (other, (name, code, label))
+    first: dict[str, str] = {}
+    for label in (label for _, found in columns.values() for label in found if isinstance(label, str)):
+        other = first.setdefault("".join(unicodedata.normalize("NFKC", label).casefold().split()), label)
+        if other != label and None in (as_number(label), as_number(other)):
+            one, two = (
+                next(
+                    f"{text!r} ({name!r}, {describe_rows(frame, codes == found.index(text))})"
+                    for name, (codes, found) in columns.items()
+                    if text in found
                 )
-                raise DataError(
-                    f"The labels {one} and {two} differ only by case or spaces. Spell them alike, for "
-                    "example with .str.strip().str.lower(), or rename one if they really differ."
-                )
+                for text in (other, label)
+            )
+            raise DataError(
+                f"The labels {one} and {two} differ only by case or spaces. Spell them alike, for "
+                "example with .str.strip().str.lower(), or rename one if they really differ."
+            )
 
 
 def groups(frame: pd.DataFrame, name: Hashable) -> tuple[IntArray, list[Any]]:
     """Codes (-1 for missing) and the labels that occur, sorted or in a Categorical's own order."""
     values = column(frame, name)
-    codes, found = distinct_values(values)
-    labels = found
-    if values.dtype.kind not in "biu":
-        refuse_lookalikes(frame, {name: (codes, found)})
-        labels = [value.strip() if isinstance(value, str) else tidy(value) for value in found]
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind == "i":
+        first, codes = distinct_rows(values.to_numpy())
+        return codes, values.to_numpy()[first].tolist()
+    return order_labels(frame, name, *distinct_values(values))
+
+
+def order_labels(
+    frame: pd.DataFrame, name: Hashable, codes: IntArray, found: list
+) -> tuple[IntArray, list[Any]]:
+    """`groups`, given the column's `distinct_values`."""
+    refuse_lookalikes(frame, {name: (codes, found)})
+    text = all(isinstance(value, str) for value in found)
+    # Text stays text, so that the codes "01" and "1" differ; a spreadsheet's mix of 1 and "1" does not.
+    labels = list(map(str.strip if text else tidy, found))
     order = list(dict.fromkeys(labels))
-    if not isinstance(values.dtype, pd.CategoricalDtype):
-        if all(isinstance(label, str) and as_number(label) is not None for label in order):
-            order.sort(key=lambda label: (float(label), label))
-        else:
-            if not all(isinstance(label, str) for label in order):  # a spreadsheet's mix of 1 and "1"
-                labels = [tidy(label) for label in labels]
-            order = sort_labels(set(labels))
+    if not isinstance(column(frame, name).dtype, pd.CategoricalDtype):
+        order = sort_labels(order)
+        if text and all(as_number(label) is not None for label in order):
+            order.sort(key=float)
     place = {label: code for code, label in enumerate(order)}
     return recode(codes, [place[label] for label in labels]), order
 
