@@ -119,8 +119,8 @@ def _check_labels(frame: pd.DataFrame, columns: _Columns, labels: dict[Hashable,
     """Refuse what suggests a mistake, where nobody declared the scale."""
     if (fractions := sum(isinstance(label, float) for label in used)) > MAX_FRACTIONS:
         raise DataError(
-            f"The ratings take {fractions:,} different fractional values, so they look like continuous scores "
-            f"and not categories. {_FOR_SCORES} If they are categories, list them in levels=[...]."
+            f"The ratings take {fractions:,} different fractional values, so they look like continuous "
+            f"scores. {_FOR_SCORES} If they are categories, list them in levels=[...]."
         )
     strays = numbers_with_strays(list(used))
     for rater, (codes, found) in columns.items():

@@ -17,6 +17,8 @@ from boundagree.inputs.values import (
     numbers_with_strays,
 )
 
+MAX_LEVELS = 10_000
+
 
 def own_column(variable: Hashable, rater: Hashable) -> str:
     """The name of a rater's own column of a covariate."""
@@ -72,6 +74,11 @@ def _read(frame: pd.DataFrame, name: Hashable) -> FloatArray | pd.Categorical:
     codes, found = distinct_values(values)
     if not isinstance(values.dtype, pd.CategoricalDtype) and _holds_numbers(frame, name, codes, found):
         return numbers(frame, name)
+    if len(found) > MAX_LEVELS:
+        raise DataError(
+            f"{name!r} has {len(found):,} different labels, past the limit of {MAX_LEVELS:,} for a "
+            "covariate. Merge levels, or pass an identifier as cluster= instead."
+        )
     codes, labels = order_labels(frame, name, codes, found)
     if not all(isinstance(label, int | float) for label in labels):
         labels = [str(label) for label in labels]
@@ -81,7 +88,7 @@ def _read(frame: pd.DataFrame, name: Hashable) -> FloatArray | pd.Categorical:
 def _holds_numbers(frame: pd.DataFrame, name: Hashable, codes: IntArray, found: list) -> bool:
     """Whether a column of objects or text is a slope. An error if it could be meant either way."""
     as_factor = "If they are labels, convert the column with .astype('category')."
-    if any(isinstance(value, date | timedelta) for value in found):
+    if any(issubclass(kind, date | timedelta) for kind in set(map(type, found))):
         raise DataError(
             f"{name!r} holds dates or times. For a slope, convert them to a number of days. {as_factor}"
         )

@@ -13,10 +13,11 @@ from boundagree.errors import DataError, FormulaError, suggest
 from boundagree.inputs.coding import Block, check_rank, code_terms, fill_matrix
 from boundagree.inputs.covariates import locate, own_column
 from boundagree.inputs.evaluate import Evaluator, Value
-from boundagree.inputs.functions import Coded, match_levels
+from boundagree.inputs.expression import parse_factor
+from boundagree.inputs.functions import Basis, Coded, match_levels
 from boundagree.inputs.table import MAX_CELLS, as_frame, column, describe_rows, distinct_rows, numbers
 from boundagree.inputs.terms import Term, Terms
-from boundagree.inputs.values import distinct_values, recode
+from boundagree.inputs.values import distinct_values, recode, tidy
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +47,14 @@ class Design:
 
     def transform(self, newdata: Any) -> FloatArray:
         """The matrix for other rows, with the levels, centres and knots of the fitted ones."""
-        frame = as_frame(newdata)
+        frame = as_frame(newdata, self.sources)
         columns = {variable: self._read(frame, variable) for variable in self.sources}
         if not len(frame):
             return np.empty((0, len(self.names)))
         columns, first, inverse = _distinct(columns, len(frame), self.levels)
         evaluator = Evaluator(columns, None, self._learned)
         values = {text: evaluator.factor(text) for text in self.terms.factors}
-        return _patterns(self._blocks, self.names, values, frame, len(first), inverse).take(inverse, axis=0)
+        return _patterns(self._blocks, self.names, values, columns, len(first)).take(inverse, axis=0)
 
     def _read(self, frame: pd.DataFrame, variable: str) -> np.ndarray:
         # In new rows, one column `x` may stand for every rater's own.
@@ -67,7 +68,8 @@ class Design:
         if (unseen := known < 0).any():
             raise DataError(
                 f"{name!r} has a level that the model was not fitted to "
-                f"({describe_rows(frame, unseen, series)}). {suggest(labels[codes[unseen][0]], self.levels[variable])}"
+                f"({describe_rows(frame, unseen, series)}). "
+                f"{suggest(labels[codes[unseen][0]], self.levels[variable])}"
             )
         return known
 
@@ -112,7 +114,7 @@ def shared_designs(
     values = {text: evaluator.factor(text) for text in terms.factors}
     blocks, labels, spans = code_terms(terms, values)
     inverses = inverse.reshape(len(stack), n)
-    patterns = _patterns(blocks, labels, values, frame, len(first), inverses)
+    patterns = _patterns(blocks, labels, values, distinct, len(first))
     if full_rank:
         check_rank(patterns, labels, int(weights.sum()) // len(stack), str(terms))
     design = Design(
@@ -181,17 +183,30 @@ def _patterns(
     blocks: Sequence[Block],
     names: Sequence[str],
     values: Mapping[str, Value],
-    frame: pd.DataFrame,
-    n_patterns: int,
-    inverse: IntArray,
+    columns: Mapping[str, Any],
+    n: int,
 ) -> FloatArray:
-    _check_size(n_patterns, len(names))
-    matrix = fill_matrix(blocks, values, n_patterns, len(names))
-    if not (finite := np.isfinite(matrix)).all():
-        j = int(np.argmin(finite.all(axis=0)))
-        rows = np.logical_or.reduce(~np.atleast_2d(finite[inverse, j]))
-        raise DataError(
-            f"{names[j]} is infinite or undefined in {describe_rows(frame, rows)}, as log(0), sqrt(-1) or "
-            "1/0 would be. Change the term or drop those rows."
-        )
+    _check_size(n, len(names))
+    for text, value in values.items():
+        if not isinstance(value, Coded):
+            matrix = value.matrix if isinstance(value, Basis) else value[:, None]
+            _check_finite(
+                matrix, [text] * matrix.shape[1], {v: columns[v] for v in parse_factor(text).variables}
+            )
+    matrix = fill_matrix(blocks, values, n, len(names))
+    _check_finite(matrix, names, columns)
     return matrix
+
+
+def _check_finite(matrix: FloatArray, names: Sequence[str], columns: Mapping[str, Any]) -> None:
+    if (finite := np.isfinite(matrix)).all():
+        return
+    i, j = np.argwhere(~finite)[0]
+    where = " and ".join(
+        f"{name!r} is {value.levels[value.codes[i]] if isinstance(value, Coded) else tidy(value[i])!r}"
+        for name, value in columns.items()
+    )
+    raise DataError(
+        f"{names[j]} is infinite or undefined where {where}, as log(0), sqrt(-1) or 1/0 would be. Change the "
+        "term or drop those rows."
+    )

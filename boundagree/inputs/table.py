@@ -21,8 +21,12 @@ MAX_COUNT = 10**12
 _ROWS_SHOWN = 5
 
 
-def as_frame(data: Any) -> pd.DataFrame:
-    """The table as pandas. A pandas frame is returned as it is, so callers must only read it."""
+def as_frame(data: Any, needed: Iterable[Hashable] | None = None) -> pd.DataFrame:
+    """The table as pandas. A pandas frame is returned as it is, so callers must only read it.
+
+    Of another table, only the `needed` columns are converted (`x` stands for `x[rater]` too, and None for
+    nothing). If one is absent all are, so that an error can offer the nearest names.
+    """
     if isinstance(data, pd.DataFrame):
         return data
     if isinstance(data, Mapping):
@@ -36,8 +40,12 @@ def as_frame(data: Any) -> pd.DataFrame:
             "`data` must be a pandas, Polars or Arrow table with one row per item and one column per "
             f"rater, not {type(data).__name__}."
         )
+    if wanted := {str(name) for name in needed or () if name is not None}:
+        matches = [[c for c in table.columns if c == name or c.startswith(f"{name}[")] for name in wanted]
+        if all(matches):
+            table = table[:, [c for c in table.columns if any(c in match for match in matches)]]
     if table.implementation.is_pyarrow():
-        return data.to_pandas(split_blocks=True)
+        return table.to_native().to_pandas(split_blocks=True)
     # Polars' own to_pandas() needs pyarrow, which its users may not have.
     return pd.DataFrame({series.name: _to_pandas(series) for series in table.iter_columns()}, copy=False)
 
@@ -167,9 +175,14 @@ def frequencies(frame: pd.DataFrame, name: Hashable | None) -> IntArray:
 
 def refuse_lookalikes(frame: pd.DataFrame, columns: Mapping[Hashable, tuple[IntArray, list]]) -> None:
     """Refuse labels that differ only by case or spaces, given each column's `distinct_values`."""
+    labels = [label for _, found in columns.values() for label in found if isinstance(label, str)]
+    joined = "\0".join(labels)  # folded in one pass, since identifiers can number millions
+    folded = "".join(unicodedata.normalize("NFKC", joined).casefold().split())
+    if folded == joined or len(set(keys := folded.split("\0"))) == len(set(labels)):
+        return
     first: dict[str, str] = {}
-    for label in (label for _, found in columns.values() for label in found if isinstance(label, str)):
-        other = first.setdefault("".join(unicodedata.normalize("NFKC", label).casefold().split()), label)
+    for key, label in zip(keys, labels):
+        other = first.setdefault(key, label)
         if other != label and None in (as_number(label), as_number(other)):
             one, two = (
                 next(
@@ -199,11 +212,17 @@ def order_labels(
 ) -> tuple[IntArray, list[Any]]:
     """`groups`, given the column's `distinct_values`."""
     refuse_lookalikes(frame, {name: (codes, found)})
-    text = all(isinstance(value, str) for value in found)
+    text, declared = (
+        set(map(type, found)) == {str},
+        isinstance(column(frame, name).dtype, pd.CategoricalDtype),
+    )
     # Text stays text, so that the codes "01" and "1" differ; a spreadsheet's mix of 1 and "1" does not.
     labels = list(map(str.strip if text else tidy, found))
+    if text and not declared and len(labels) > 1000 and as_number(labels[0]) is None:
+        ranks, uniques = pd.factorize(pd.Index(labels), sort=True)
+        return recode(codes, ranks), np.asarray(uniques).tolist()
     order = list(dict.fromkeys(labels))
-    if not isinstance(column(frame, name).dtype, pd.CategoricalDtype):
+    if not declared:
         order = sort_labels(order)
         if text and all(as_number(label) is not None for label in order):
             order.sort(key=float)
@@ -221,14 +240,15 @@ def distinct_rows(*arrays: ArrayLike) -> tuple[IntArray, IntArray]:
     key, size = np.zeros(n, dtype=np.int64), 1
     if n == 0:
         return key, key
-    for values in (values for block in blocks for values in block.reshape(n, -1).T):
+    columns = [values for block in blocks for values in block.reshape(n, -1).T]
+    for values in columns:
         if size * n >= 2**62:
             key, size = _ranks(key)
             if size == n:
                 break
         ranks, count = _ranks(values)
-        key, size = key * count + ranks, size * count
-    inverse, size = _ranks(key)
+        key, size = ranks if size == 1 else key * count + ranks, size * count
+    inverse, size = _ranks(key) if len(columns) > 1 else (key, size)
     first = np.empty(size, dtype=np.int64)
     first[inverse[::-1]] = np.arange(n - 1, -1, -1)
     return first, inverse
@@ -236,8 +256,8 @@ def distinct_rows(*arrays: ArrayLike) -> tuple[IntArray, IntArray]:
 
 def _ranks(values: np.ndarray) -> tuple[IntArray, int]:
     """Each value's place among the sorted distinct values, and how many of those there are."""
-    if values.dtype.kind in "bi" and int(values.max()) - int(values.min()) < 4 * len(values):
-        shifted = values.astype(np.int64, copy=False) - int(values.min())
+    if values.dtype.kind in "bi" and int(values.max()) - (least := int(values.min())) < 4 * len(values):
+        shifted = values.astype(np.int64, copy=False) - least
         place = np.cumsum(np.bincount(shifted) > 0) - 1
         return (shifted if place[-1] == len(place) - 1 else place[shifted]), int(place[-1]) + 1
     sample = values[:: len(values) // 1000 + 1]

@@ -9,6 +9,7 @@ from boundagree.inputs.tokens import Reader, Token
 
 MAX_TERMS = 500
 MAX_ORDER = 8
+MAX_PRODUCTS = 100_000
 
 Term = tuple[str, ...]
 """The factors that a term multiplies, each spelt as in a formula; () is the intercept."""
@@ -86,12 +87,13 @@ def _union(terms: Iterable[Term]) -> _Sum:
     return result
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Algebra:
     """One method for each rank of operator, from the loosest to the tightest."""
 
     reader: Reader
     special: Collection[str]
+    n_products: int = 0
 
     def sum(self, outermost: bool = False) -> _Sum:
         reader = self.reader
@@ -175,6 +177,9 @@ class _Algebra:
         return _union([(read_factor(reader, self.special).text,)])
 
     def cross(self, left: _Sum, right: _Sum, operator: Token) -> _Sum:
+        self.n_products += len(left) * len(right)
+        if self.n_products > MAX_PRODUCTS:
+            raise self.reader.error(f"Expanding the formula takes over {MAX_PRODUCTS:,} products.", operator)
         products = (tuple(dict.fromkeys(a + b)) for a in left.values() for b in right.values())
         return self.limited(products, operator)
 

@@ -16,6 +16,7 @@ from boundagree.errors import DataError
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _BLANK = {"", "nan", "<NA>"}  # the last two are what astype(str) makes of a missing value
 _RANGE = re.compile(r"[<>≤≥]=?\s*[\d.]+|[\d.]+\s*(\+|(-|\u2013|to)\s*[\d.]+|or more)")
+_NUMPY_LABELS = (np.integer, np.bool_, np.str_)
 
 MAX_NUMERIC_LABELS = 12
 
@@ -62,11 +63,12 @@ def distinct_values(values: pd.Series) -> tuple[IntArray, list[Any]]:
             used = np.ones(len(uniques), dtype=bool)
     except (TypeError, NotImplementedError):
         raise DataError(f"{values.name!r} must hold one number or label per row, not lists.") from None
-    if uniques.dtype.kind == "f":
-        found = floats(uniques).tolist()
-    else:
-        found = [v.item() if isinstance(v, np.integer | np.bool_ | np.str_) else v for v in uniques.tolist()]
-    used &= np.array([v.strip() not in _BLANK if isinstance(v, str) else v == v for v in found], dtype=bool)
+    found = (floats(uniques) if uniques.dtype.kind == "f" else np.asarray(uniques, dtype=object)).tolist()
+    if set(map(type, found)) != {str} or not _BLANK.isdisjoint(map(str.strip, found)):
+        found = [v.item() if isinstance(v, _NUMPY_LABELS) else v for v in found]
+        used &= np.array(
+            [v.strip() not in _BLANK if isinstance(v, str) else v == v for v in found], dtype=bool
+        )
     if used.all():
         return codes, found
     return recode(codes, np.cumsum(used) * used - 1), [v for v, keep in zip(found, used) if keep]

@@ -164,7 +164,7 @@ def test_collinearity_does_not_depend_on_units_or_origin(z):
         ("g", DATA.assign(g="a"), "single level"),
         ("g * h", DATA.query("g != 'b' or h != 'v'"), r"g\[T.b\]:h\[T.v\] is 0"),
         ("x + k + `my z`", DATA[:3], "too few items"),
-        ("log(k - 1)", DATA, "infinite or undefined in row"),
+        ("log(k - 1)", DATA, "infinite or undefined where 'k' is 1,"),
         ("I(log(k - 2) > 0)", DATA, "infinite or undefined"),
         ("x", DATA.assign(x=np.inf), "infinite"),
         ("log(g)", DATA, "categorical"),

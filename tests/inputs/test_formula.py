@@ -65,6 +65,7 @@ def test_any_rater_can_have_terms_of_their_own():
         ("ccc ~ I(" + "-" * 2000, "nested too deeply"),
         ("ccc ~ I(" + "x + " * 2000, "too long"),
         ("ccc ~ " + "*".join(f"x{i}" for i in range(40)), "limit of 500 terms"),
+        ("ccc ~ " + "(a*b*c*d*e*f*g*h):" * 300 + "a", "100,000 products"),
         (None, "must be a string"),
     ],
     ids=lambda value: str(value)[:30],

@@ -43,6 +43,19 @@ def test_other_tables_read_as_pandas_does(make):
     assert (codes.tolist(), labels) == ([1, -1, 0], ["a", "b"])
 
 
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+def test_only_the_needed_columns_are_converted(make):
+    data = make({"a": [1], "notes": ["long"], "t[a]": [2]})
+    assert list(table.as_frame(data, ["a", "t", None])) == ["a", "t[a]"]
+    assert "notes" in table.as_frame(data, ["a", "ntoes"])
+
+
+def test_many_identifiers_are_sorted_like_few():
+    names = [f"Case {i}" for i in range(1500)]
+    codes, labels = table.groups(pd.DataFrame({"id": [*names, None]}), "id")
+    assert (labels, [labels[code] for code in codes[:-1]], codes[-1]) == (sorted(names), names, -1)
+
+
 def test_a_polars_enum_keeps_its_order():
     data = pl.DataFrame({"g": ["high", "low", None]}, schema={"g": pl.Enum(["low", "high"])})
     assert table.groups(table.as_frame(data), "g")[1] == ["low", "high"]
