@@ -1,6 +1,8 @@
 """How well do these raters agree, and what makes them agree less?"""
 
 from boundagree import datasets
+from boundagree.categorical.loglinear import loglinear
+from boundagree.categorical.model import Elimination, LogLinearFit
 from boundagree.classical.concordance import ccc
 from boundagree.classical.deviation import tdi
 from boundagree.classical.kappas import kappa
@@ -26,14 +28,17 @@ __all__ = [
     "ConvergenceWarning",
     "DataError",
     "DataWarning",
+    "Elimination",
     "EngineError",
     "FileError",
     "FormulaError",
+    "LogLinearFit",
     "ScoreError",
     "bland_altman",
     "ccc",
     "datasets",
     "kappa",
+    "loglinear",
     "tdi",
     "widen",
 ]

@@ -13,6 +13,7 @@ from typing import Any, ParamSpec
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from numpy.typing import NDArray
 
 INK, GREY, LIGHT = "#1a1a1a", "#7a7a7a", "#d6d6d6"
@@ -36,7 +37,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.7,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=_COLORS),
+    "axes.prop_cycle": cycler(color=_COLORS),
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
     "image.cmap": "Greys",

@@ -1,0 +1,1 @@
+"""Log-linear models of agreement on categorical scales."""

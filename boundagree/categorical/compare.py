@@ -1,0 +1,100 @@
+"""A table of log-linear models of the same items."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from boundagree.categorical.fit import Fit, fit_formula
+from boundagree.categorical.model import LogLinearFit
+from boundagree.categorical.nested import RatioTest, is_nested, likelihood_ratio
+from boundagree.categorical.sample import Sample
+from boundagree.errors import ArgumentError, DataError
+from boundagree.inputs.table import distinct_rows, tidy
+
+
+def compare_models(models: Sequence[LogLinearFit]) -> pd.DataFrame:
+    """Compare log-linear models of the same items, by AIC and by likelihood ratio tests.
+
+    Each model is tested `against` the largest of the others that it is nested in, as in Table 2 of Hunt et
+    al. (doi:10.1093/annhyg/mev011); one that is nested in none has no test. Nesting is judged from the
+    designs, not from the formulas' text. Under clustering the test is Rao and Scott's.
+
+    Returns
+    -------
+    DataFrame
+        One row per model, numbered from 1: `formula`, `n_parameters`, `deviance`, `df_resid`,
+        `log_likelihood`, `aic`, and the test's `against`, `statistic`, `df` and `p_value`. Deviances are
+        comparable only between models with the same covariates; likelihoods always are.
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> table = [[347, 44, 19], [43, 50, 30], [8, 29, 41]]
+    >>> models = [ba.loglinear(f"~ margins + {terms}", table) for terms in ("exact + association", "exact")]
+    >>> compare_models(models).loc[2, ["against", "df"]].tolist()
+    [1, 1]
+    """
+    if len(models) < 2 or not all(isinstance(model, LogLinearFit) for model in models):
+        raise ArgumentError("Give two or more models from ba.loglinear() to compare.")
+    fits = [model._fit for model in models]
+    for later, fit in enumerate(fits):
+        for earlier, other in enumerate(fits[:later]):
+            if fault := _difference(other.sample, fit.sample):
+                raise DataError(
+                    f"Models {earlier + 1} and {later + 1} were not fitted to the same items: {fault}. "
+                    "Fit both to the same rows, such as those where none of the covariates is missing."
+                )
+    rows = []
+    for model in models:
+        against, test = _test_against_largest(model._fit, fits)
+        row = {"formula": model.formula, "n_parameters": model.n_parameters, "deviance": model.deviance}
+        row |= {"df_resid": model.df_resid, "log_likelihood": model.log_likelihood, "aic": model.aic}
+        rows.append(row | {"against": against} | (test.as_row(model._fit.sample) if test else {}))
+    table = pd.DataFrame(rows, index=pd.RangeIndex(1, len(rows) + 1, name="model"))
+    table = table.reindex(columns=list(dict.fromkeys([*table.columns, "statistic", "df", "p_value"])))
+    return table.astype({"against": "Int64", "df": "Int64"})
+
+
+def _test_against_largest(small: Fit, fits: Sequence[Fit]) -> tuple[int | None, RatioTest | None]:
+    for number, large in sorted(enumerate(fits, 1), key=lambda entry: -entry[1].n_parameters):
+        if large.n_parameters <= small.n_parameters:
+            break
+        if set(small.formula.acting_variables) <= set(large.sample.patterns.columns):
+            scale = replace(
+                small.sample.scale, used=small.sample.scale.used[_places(large.sample, small.sample)]
+            )
+            refitted = fit_formula(small.formula, replace(large.sample, scale=scale))
+            if is_nested(refitted, large):
+                return number, likelihood_ratio(refitted, large)
+    return None, None
+
+
+def _places(sample: Sample, other: Sample) -> list[int]:
+    """Where each category of `sample` is on the scale of `other`."""
+    labels = [tidy(level) for level in other.scale.levels]
+    return [labels.index(tidy(level)) for level in sample.scale.levels]
+
+
+def _difference(one: Sample, other: Sample) -> str:
+    """What shows that two samples differ, judging by the columns that both hold; "" if nothing does."""
+    if one.n_items != other.n_items:
+        return f"they have {one.n_items:,} and {other.n_items:,}"
+    if set(map(tidy, one.scale.levels)) != set(map(tidy, other.scale.levels)):
+        return "their categories differ"
+    if one.raters != other.raters and max(len(one.raters), len(other.raters)) > 2:
+        return "their raters differ, or come in another order"
+    if set(one.items.clusters) != set(other.items.clusters):
+        return "they were given different clusters"
+    translation = np.full(len(one.scale.declared.levels) + 1, -1)
+    translation[one.scale.used] = other.scale.used[_places(one, other)]
+    keys = [np.vstack([translation[one.items.codes], other.items.codes])]
+    weights = np.concatenate([one.items.weights, -other.items.weights])
+    if np.bincount(distinct_rows(*keys)[1], weights).any():
+        return "their tables of ratings differ"
+    for name in one.items.covariates.columns.intersection(other.items.covariates.columns):
+        keys.append(pd.factorize(pd.concat([one.items.covariates[name], other.items.covariates[name]]))[0])
+        if np.bincount(distinct_rows(*keys)[1], weights).any():
+            return f"their values of {name!r} differ"
+    return ""

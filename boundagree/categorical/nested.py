@@ -1,0 +1,100 @@
+"""Tests of a model against a larger one: by the likelihood ratio, adjusted where items are clustered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from boundagree.arrays import FloatArray
+from boundagree.categorical.cells import check_size
+from boundagree.categorical.design import Columns, Design, find_aliasing, lay_out
+from boundagree.categorical.fit import Fit
+from boundagree.categorical.newton import information
+from boundagree.categorical.robust import item_scores, principal_axes, sandwich
+from boundagree.categorical.sample import Sample
+
+
+@dataclass(frozen=True)
+class RatioTest:
+    """Twice the log-likelihood ratio, and by how much clustering inflates it on average."""
+
+    statistic: float
+    df: int
+    p_value: float
+    design_effect: float = np.nan
+
+    def as_row(self, sample: Sample) -> dict[str, float]:
+        row = {"statistic": self.statistic, "df": self.df, "p_value": self.p_value}
+        return row if sample.independent else row | {"design_effect": self.design_effect}
+
+
+def is_nested(small: Fit, large: Fit) -> bool:
+    """Whether `large` can give every table that `small` can, on the same sample."""
+    if small.own is not None and large.own is None:
+        return False
+    return int(find_aliasing(_union(small, _beyond(small, large))).kept.sum()) == large.n_parameters
+
+
+def likelihood_ratio(small: Fit, large: Fit) -> RatioTest:
+    """Test a model against one that it is nested in, on the same sample."""
+    statistic = max(2 * (large.log_likelihood - small.log_likelihood), 0.0)
+    if small.sample.independent and small.solution.boundary is None:
+        return chi_square(statistic, large.n_parameters - small.n_parameters)
+    return added_columns_test(small, _beyond(small, large), statistic)
+
+
+def chi_square(statistic: float, df: int) -> RatioTest:
+    return RatioTest(statistic, df, float(scipy.special.chdtrc(df, statistic)) if df > 0 else np.nan)
+
+
+def added_columns_test(small: Fit, added: Columns, statistic: float) -> RatioTest:
+    """Test the gain `statistic` from more columns, counting those that the non-zero cells determine.
+
+    Under clustering the statistic is a sum of chi-squares weighted by design effects, and is referred to
+    an F distribution with the same first two moments (Rao and Scott 1984, doi:10.1214/aos/1176346391).
+    """
+    union = _union(small, added)
+    kept = find_aliasing(union, small.solution.cells).kept
+    df = int(kept[len(small.shared) : union.n_shared].sum())
+    if small.sample.independent or not df:
+        return chi_square(statistic, df)
+    scores = _added_scores(small, union.select(kept))[:, -df:]
+    robust = sandwich(small.sample, principal_axes(small.sample, scores))
+    effects = robust.covariance.diagonal()
+    total = effects.sum()
+    if total < 1e-8 * df:
+        return RatioTest(statistic, df, np.nan)
+    cluster_df = effects @ robust.df / total
+    spread = total**2 / (robust.covariance**2).sum()
+    p_value = scipy.special.fdtrc(spread, spread * cluster_df, statistic / total)
+    return RatioTest(statistic, df, float(p_value), float(total / df))
+
+
+def _added_scores(small: Fit, union: Design) -> FloatArray:
+    """The items' scores about the larger model's first step, so that a real effect is not taken for noise."""
+    probability = small.solution.maximum.probability
+    local = information(union, probability)
+    step, moved = local.step()[0], []
+    for block, p in zip(union.blocks, probability):
+        change = block.columns.predictor(step[block.index])
+        moved.append(p * (1 + change - (p * change).sum(axis=0)))
+    return item_scores(small.sample, local, moved)
+
+
+def _union(small: Fit, added: Columns) -> Design:
+    parts = small.sample.parts(small.formula.by_pair)
+    return lay_out(small.sample.counts, parts, small.shared + added, small.own)
+
+
+def _beyond(small: Fit, large: Fit) -> Columns:
+    """The columns of `large`, with its pairs' own margins spelt out unless `small` has the same."""
+    own = large.own
+    if own is None or small.formula.pair_margins == large.formula.pair_margins:
+        return large.shared
+    parts = large.sample.parts(by_pair=True)
+    check_size(len(parts) * len(own))
+    z = np.zeros((len(parts), *own.z.shape))
+    for copy, patterns in zip(z, parts):
+        copy[:, patterns] = own.z[:, patterns]
+    a = (len(own.z) * np.arange(len(parts))[:, None] + own.a).ravel()
+    return Columns(z.reshape(-1, z.shape[-1]), a, np.tile(own.w, len(parts))) + large.shared

@@ -1,0 +1,172 @@
+"""What a printed log-linear model says."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from boundagree.arrays import FloatArray, IntArray
+from boundagree.categorical import odds
+from boundagree.categorical.cells import Scale
+from boundagree.categorical.contrasts import FIELDS, estimate_contrasts
+from boundagree.categorical.fit import Fit
+from boundagree.categorical.goodness import goodness_of_fit
+from boundagree.categorical.labels import describe, describe_rows
+from boundagree.clusters import describe_inference
+from boundagree.inputs.table import plural
+from boundagree.report import Block
+
+_ROWS_SHOWN = 24
+_MAX_LEVELS_FOR_ALL_PAIRS = 4
+_MODERATE, _STRONG = 5, 45  # Table 4 of Hunt et al.
+
+
+def report(fit: Fit, note: str, aic: float) -> Sequence[Block]:
+    sample = fit.sample
+    facts = {"Formula": str(fit.formula), "Raters": _some(sample.raters)}
+    if len(sample.raters) > 2:
+        margins = "each rater's own in each pair" if fit.formula.by_pair else "as written"
+        if (within := fit.formula.pair_margins) is not None and within.terms:
+            margins += f", by {within}"
+        facts |= {"Pairs": f"{len(sample.parts(by_pair=True)):,}", "Margins": margins}
+    facts["Categories"] = _some(
+        describe(sample.scale.levels), " < " if sample.scale.declared.ordered else ", "
+    )
+    facts["Items"] = f"{sample.n_items:,}"
+    blocks = ["Log-linear agreement model", facts, *_coefficients(fit), *_odds_ratios(fit)]
+    blocks += [*_goodness(fit, aic), *_cautions(fit), note, _inference(fit)]
+    return [block for block in blocks if len(block)]
+
+
+def _some(names: Sequence[str], separator: str = ", ") -> str:
+    return separator.join(names[:12]) + f"{separator}... ({len(names)} in all)" * (len(names) > 12)
+
+
+def _number(value: float, digits: int = 4) -> str:
+    return "" if np.isnan(value) else f"{value:.{digits}f}" if 1e-3 <= abs(value) < 1e6 else f"{value:.3g}"
+
+
+def _p_value(value: float) -> str:
+    return "" if np.isnan(value) else "<0.0001" if value < 1e-4 else f"{value:.4f}"
+
+
+def format_tests(table: pd.DataFrame) -> pd.DataFrame:
+    formats = dict.fromkeys(("statistic", "design_effect", "aic"), "{:.2f}".format) | {"p_value": _p_value}
+    return table.assign(**{name: table[name].map(show) for name, show in formats.items() if name in table})
+
+
+def _format(found: dict[str, FloatArray], index: pd.Index, digits: int) -> pd.DataFrame:
+    columns = {
+        name: [_p_value(value) if name == "p_value" else _number(value, digits) for value in values.ravel()]
+        for name, values in found.items()
+    }
+    columns["estimate"] = [text or "undetermined" for text in columns["estimate"]]
+    return pd.DataFrame(columns, index)
+
+
+def _coefficients(fit: Fit) -> list[Block]:
+    terms = np.flatnonzero(fit.regressors.is_agreement)
+    if not len(terms):
+        return ["The model has no agreement term: the ratings are independent."]
+    shown = terms[:_ROWS_SHOWN]
+    found = estimate_contrasts(fit, np.eye(len(fit.to_user))[shown], 0.95)
+    which = f"The first {len(shown)} of {len(terms)} agreement" if len(shown) < len(terms) else "Agreement"
+    rest = "" if len(shown) == len(fit.to_user) else " (summary() has all the coefficients)"
+    table = _format(dict(zip(FIELDS, found)), pd.Index(fit.regressors.names[shown]), 4)
+    return [f"{which} terms, with 95% intervals{rest}:", table]
+
+
+def telling_pairs(scale: Scale) -> tuple[IntArray, IntArray, list[str]]:
+    """The pairs of categories worth showing, with their labels: all, or on a long scale the neighbours."""
+    i, j = np.triu_indices(scale.size, 1)
+    if scale.size > _MAX_LEVELS_FOR_ALL_PAIRS and scale.declared.ordered:
+        i, j = i[j == i + 1], j[j == i + 1]
+    levels = describe(scale.levels)
+    return i, j, [f"{levels[low]} vs {levels[high]}" for low, high in zip(i, j)]
+
+
+def _odds_ratios(fit: Fit) -> list[Block]:
+    if not fit.regressors.is_agreement.any():
+        return []
+    scale = fit.sample.scale
+    i, j, labels = telling_pairs(scale)
+    i, j, labels = i[:_ROWS_SHOWN], j[:_ROWS_SHOWN], labels[:_ROWS_SHOWN]
+    settings = odds.usual_rows(fit, _ROWS_SHOWN // len(labels) + 1)
+    rows = settings.iloc[: _ROWS_SHOWN // len(labels)]
+    found = odds.ratios(
+        fit, fit.regressors.agreement_covariates(rows), odds.cell_contrasts(fit, i, j, i, j), 0.95
+    )
+    del found["p_value"]
+    index = pd.MultiIndex.from_product([describe_rows(rows), labels]) if rows.shape[1] else pd.Index(labels)
+    table = _format(found, index, 2)
+    partial = len(rows) < len(settings) or len(labels) < scale.size * (scale.size - 1) // 2
+    title = f"Odds ratios of agreement between two categories{' (odds_ratios() has the rest)' * partial}:"
+    if scale.size != 3:
+        return [title, table]
+    estimate = found["estimate"]
+    band = np.select(
+        [estimate > _STRONG, estimate >= _MODERATE, estimate >= 0], ["strong", "moderate", "poor"], ""
+    )
+    table["agreement"] = np.where((j == i + 1) | (not scale.declared.ordered), band, "").ravel()
+    guide = (
+        f"Hunt et al. call an odds ratio of neighbouring categories poor below {_MODERATE} and strong above "
+        f"{_STRONG}: a rough guide, from 3x3 tables with balanced margins."
+    )
+    return [title, table, guide]
+
+
+def _goodness(fit: Fit, aic: float) -> list[Block]:
+    found = goodness_of_fit(fit)
+    p_value, df, adjusted = found["p_value"], found["df"], found["df_adjusted"]
+    deviance = f"{found['deviance']:.2f} on {df:,} df"
+    if fit.solution.boundary is not None:
+        deviance += f" nominally, {adjusted:,} without the cells fitted as zero"
+    if not np.isnan(p_value):
+        deviance += f", p {'< 0.0001' if p_value < 1e-4 else f'= {p_value:.4f}'}"
+    facts = {
+        "Deviance": deviance,
+        "-2 log-likelihood": f"{abs(2 * fit.log_likelihood):.2f}",
+        "AIC": f"{aic:.2f}",
+    }
+    verdict = ""
+    if not adjusted:
+        verdict = "The model is saturated: it reproduces the table, so its fit cannot be tested."
+    elif np.isnan(p_value):
+        verdict = "The cells are too many or too sparse for the deviance to test the fit. Use ba.compare()."
+    elif p_value < 0.05:
+        verdict = (
+            "The model fits badly, so its odds ratios may mislead. plot('residuals') shows where; terms such "
+            "as exact_by_level, association or symmetry may fit better."
+        )
+    return [facts, verdict]
+
+
+def _cautions(fit: Fit) -> list[str]:
+    scale, solution, cautions = fit.sample.scale, fit.solution, []
+    if solution.boundary is not None:
+        cautions.append(
+            f"The model fits {plural(solution.n_zero_cells, 'empty cell')} as zero, which makes some "
+            "coefficients infinite or undetermined; the others are unaffected. The finite limit of an "
+            "infinite estimate is from the profile likelihood."
+        )
+    if fit.aliased:
+        cautions.append(f"Left out because earlier terms determine them: {_some(fit.aliased)}.")
+    if unused := [level for level in scale.declared.levels if level not in scale.levels]:
+        cautions.append(
+            f"Nobody used these categories, which keep their place on the scale: {_some(describe(unused))}."
+        )
+    n_own = len(solution.maximum.beta) - solution.maximum.information.design.n_shared
+    if n_own > 0.1 * fit.sample.totals.sum():
+        cautions.append(
+            "Each pair of raters has fewer than ten items for each parameter of its margins, which tends to "
+            "inflate the odds ratios."
+        )
+    return cautions
+
+
+def _inference(fit: Fit) -> str:
+    sentence = describe_inference(fit.sample.items.clusters)
+    if fit.sample.independent:
+        return sentence
+    pairs = "All pairs of one item's ratings count as one observation. " * (len(fit.sample.raters) > 2)
+    return f"{pairs}{sentence} Standard errors are robust, and the tests and the AIC are adjusted to match."

@@ -1,0 +1,102 @@
+"""Smaller models within a fitted one: the test of a covariate, and backward elimination."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from boundagree.categorical.cells import MARGINS, SYMMETRY
+from boundagree.categorical.fit import Fit, fit_formula
+from boundagree.categorical.formula import Formula, Term, has_margins
+from boundagree.categorical.nested import RatioTest, likelihood_ratio
+from boundagree.categorical.sample import Sample
+from boundagree.errors import ArgumentError
+from boundagree.inputs.expression import parse_factor
+from boundagree.inputs.terms import Terms
+
+
+class Step(NamedTuple):
+    """The test of one term, and the model without it."""
+
+    term: Term
+    test: RatioTest
+    reduced: Fit
+
+
+def covariate_test(fit: Fit, variable: str) -> RatioTest:
+    """Test that no agreement term depends on this covariate, while the margins still may."""
+    lowered = {}
+    for term in fit.formula.terms:
+        factors = [f for f in term.covariates if variable in parse_factor(f).variables]
+        if term.is_agreement and factors:
+            lowered[term] = [factors]
+    return likelihood_ratio(fit_formula(_without(fit.formula, fit.sample, lowered), fit.sample), fit)
+
+
+def eliminate(fit: Fit, alpha: float) -> tuple[Fit, list[Step], list[Step]]:
+    """The final model, the steps that led to it, and the tests of the terms that stayed."""
+    if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        raise ArgumentError(f"`alpha` must lie between 0 and 1, such as 0.05, not {alpha!r}.")
+    taken = []
+    while candidates := [_step(fit, term) for term in fit.formula.terms if _removable(term, fit.formula)]:
+        # Of terms that repeat each other, the later goes, as in the fit.
+        weakest = max(reversed(candidates), key=_weakness)
+        if _weakness(weakest) <= alpha:
+            break
+        taken.append(weakest)
+        fit = weakest.reduced
+    formula = fit.formula
+    formula = formula.with_terms(term for term in formula.terms if term.effects or formula.by_pair)
+    if (sample := fit.sample.by(formula.variables)) is not fit.sample or formula != fit.formula:
+        fit = fit_formula(formula, sample)
+    return fit, taken, candidates
+
+
+def _weakness(step: Step) -> float:
+    return 2.0 if step.test.df == 0 else float(np.nan_to_num(step.test.p_value))
+
+
+def _step(fit: Fit, term: Term) -> Step:
+    formula = _without(fit.formula, fit.sample, {term: [[factor] for factor in term.covariates]})
+    reduced = fit_formula(formula, fit.sample)
+    return Step(term, likelihood_ratio(reduced, fit), reduced)
+
+
+def _removable(term: Term, formula: Formula) -> bool:
+    if not term.effects or any(term.factors < other.factors for other in formula.terms):
+        return False
+    if term.is_agreement:
+        return True
+    above = (other for other in formula.terms if other.is_agreement)
+    return bool(term.covariates) and not any(set(term.covariates) <= set(other.covariates) for other in above)
+
+
+def _without(formula: Formula, sample: Sample, lowered: dict[Term, list[list[str]]]) -> Formula:
+    """Remove some terms, but keep what they implied.
+
+    That is their margins, and what is left of a term when a listed set of its factors is averaged over:
+    `group:exact` on its own stands for `exact` too.
+    """
+    terms = [term for term in formula.terms if term not in lowered]
+    for term, averaged in lowered.items():
+        implied = [
+            Term(term.effects, tuple(f for f in term.covariates if f not in factors))
+            for factors in averaged
+            if _span_a_constant(factors, sample)
+        ]
+        if formula.by_pair:
+            implied += [Term((), term.covariates)] if term.covariates else []
+        elif term.effects == (SYMMETRY,):
+            implied.append(Term((MARGINS,), term.covariates))
+        for other in implied:
+            # `margins` cannot stand in for the main effect of one rater's own.
+            covered = other.is_margin and other.effects[0].kind != "rater"
+            if not (covered and has_margins(terms, other.covariates, sample.scale)):
+                terms.append(other)
+    return formula.with_terms(terms)
+
+
+def _span_a_constant(factors: Sequence[str], sample: Sample) -> bool:
+    designs = (sample.design(Terms(((factor,),), intercept=False), full_rank=False) for factor in factors)
+    return all(np.allclose(design.patterns.sum(axis=1), 1) for design in designs)
