@@ -9,7 +9,7 @@ import xarray as xr
 
 from boundagree.arrays import FloatArray
 from boundagree.classical.estimates import Estimate, Measured, why_no_interval
-from boundagree.classical.items import Items, Study, Trials, check_proportion, read_scores
+from boundagree.classical.items import Items, Study, Trials, check_proportion, read_frame, read_scores
 from boundagree.classical.quantiles import (
     hall_sheather,
     interval_ranks,
@@ -21,7 +21,7 @@ from boundagree.clusters import critical_value, two_sided_p_value
 from boundagree.errors import ArgumentError, DataError, warn
 from boundagree.inputs.covariates import covariates, refuse_scores
 from boundagree.inputs.design import Design, build_design
-from boundagree.inputs.table import as_frame, check_level, check_raters, distinct_rows
+from boundagree.inputs.table import check_level, check_raters, distinct_rows
 from boundagree.inputs.terms import parse_terms
 
 _TIED = 1e-6
@@ -90,7 +90,8 @@ def tdi(
         return tabulate(study, measure, name, level, reference, overall=not several, pairs=several)
     if by is not None or reference is not None:
         raise ArgumentError("Give by= or formula=, not both: in a formula, groups are a covariate.")
-    frame, terms = as_frame(data), parse_terms(formula)
+    terms = parse_terms(formula)
+    frame = read_frame(data, raters, counts, cluster, trials, list(terms.variables))
     names = check_raters(frame, raters, at_most=2)
     refuse_scores(terms.variables, names)
     clean = covariates(frame, terms.variables)

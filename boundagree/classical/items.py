@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -36,7 +37,7 @@ class Items:
     counts: FloatArray
     clusters: Clusters
 
-    @property
+    @cached_property
     def n(self) -> float:
         return float(self.counts.sum())
 
@@ -73,13 +74,19 @@ class Study:
     note: str
 
 
+def read_frame(data: Any, *arguments: Any) -> pd.DataFrame:
+    """The table as pandas, given the arguments that name its columns, singly or in lists."""
+    lists = (value if isinstance(value, list | tuple) else [value] for value in arguments)
+    return as_frame(data, [name for names in lists for name in names])
+
+
 def read_study(
     frame: pd.DataFrame,
     raters: tuple[Hashable, ...],
     ratings: np.ndarray,
     rated: BoolArray,
     by: Hashable | None,
-    counts: Hashable | None,
+    frequency: IntArray,
     cluster: str | Sequence[str] | None,
     missing: Mapping[Hashable, BoolArray] | None = None,
 ) -> Study:
@@ -93,7 +100,6 @@ def read_study(
                 f"The {role} {name!r} holds a rater's ratings. Use a column that describes the items."
             )
         labelled[name] = groups(frame, name)
-    frequency = frequencies(frame, counts)
     absent = {**(missing or {}), **{name: codes < 0 for name, (codes, _) in labelled.items()}}
     rows = choose_rows(frame, rated, absent, frequency)
     items = Items(ratings, rated, frequency.astype(np.float64), {name: labelled[name][0] for name in names})
@@ -124,7 +130,7 @@ def read_scores(
     missing: Mapping[Hashable, BoolArray] | None = None,
 ) -> Study:
     """A study of numeric scores, which are proportions if `trials` is given."""
-    frame = as_frame(data)
+    frame = read_frame(data, raters, by, counts, cluster, trials)
     names = check_raters(frame, raters)
     if trials is None:
         columns = [numbers(frame, rater) for rater in names]
@@ -134,7 +140,9 @@ def read_scores(
             raise ArgumentError(f"`trials` lists {len(each)} values, for {len(names)} raters.")
         columns = [_proportions(frame, rater, own) for rater, own in zip(names, each)]
     scores = np.array(columns).T
-    return read_study(frame, names, scores, ~np.isnan(scores), by, counts, cluster, missing)
+    return read_study(
+        frame, names, scores, ~np.isnan(scores), by, frequencies(frame, counts), cluster, missing
+    )
 
 
 def _proportions(frame: pd.DataFrame, rater: Hashable, trials: Any) -> FloatArray:

@@ -19,13 +19,15 @@ from boundagree.classical.estimates import (
     wald,
     why_no_interval,
 )
-from boundagree.classical.items import Items, read_study
+from boundagree.classical.items import Items, read_frame, read_study
+from boundagree.classical.pooling import pool_rows
 from boundagree.classical.results import tabulate
 from boundagree.classical.sample import expected_disagreement, pair_weights
 from boundagree.clusters import count_clusters
-from boundagree.errors import ArgumentError, suggest
+from boundagree.errors import ArgumentError, DataError, suggest
 from boundagree.inputs.categories import Categories, read_categories, table_to_frame
-from boundagree.inputs.table import as_frame, check_level, check_raters, tidy
+from boundagree.inputs.table import check_level, check_raters, frequencies
+from boundagree.inputs.values import tidy
 
 _POWERS = {"linear": 1, "quadratic": 2}
 _METHODS = ("conger", "fleiss")
@@ -95,10 +97,18 @@ def kappa(
         if counts is not None:
             raise ArgumentError("With counts=, name the columns of ratings in raters=[...].")
         data, raters, counts = table_to_frame(data, levels)
-    frame = as_frame(data)
+    frame = read_frame(data, raters, by, counts, cluster)
     names = check_raters(frame, raters)
-    categories = read_categories(frame, names, levels)
-    study = read_study(frame, names, categories.codes, categories.codes >= 0, by, counts, cluster)
+    if counts is None and cluster is None:
+        rows, frequency = pool_rows(frame, names if by is None else [*names, by])
+    else:
+        rows, frequency = frame, frequencies(frame, counts)
+    try:
+        categories = read_categories(rows, names, levels)
+    except DataError:
+        read_categories(frame, names, levels)  # raises the same error, but counts every row at fault
+        raise
+    study = read_study(rows, names, categories.codes, categories.codes >= 0, by, frequency, cluster)
     penalty = _penalties(weights, categories)
     cohen = len(names) == 2 and method == "conger"
     if not cohen and not np.allclose(penalty, penalty.T):

@@ -29,7 +29,7 @@ def bland_altman(
 ) -> xr.Dataset:
     """The bias (first rater minus second) and the limits of agreement, bias ± 1.96 SD.
 
-    The bias has a t interval. A limit's interval combines those of the mean and of the SD, so it
+    The bias has a t interval. A limit's interval is the exact one, from the noncentral t, and
     reaches further outwards than inwards. The limits suppose that the differences are normal; near
     the bounds of a scale they are not, and `tdi` is safer.
 
@@ -51,7 +51,8 @@ def bland_altman(
 
     References
     ----------
-    Bland and Altman (1999), doi:10.1177/096228029900800204. Zou (2013), doi:10.1177/0962280211402548.
+    Bland and Altman (1999), doi:10.1177/096228029900800204. Carkeet (2015),
+    doi:10.1097/OPX.0000000000000513.
 
     Examples
     --------
@@ -86,17 +87,19 @@ def _limits(items: Items, multiple: float, level: float) -> Measured:
             se, df = items.standard_error(influence)
             estimates[name] = wald(bias + z * sd, se, level, df, influence)
     else:
-        mean = wald(bias, sd / np.sqrt(n), level, n - 1)
-        estimates = {k: _normal_limit(mean, sd, z, level) if z else mean for k, z in multiples.items()}
+        estimates = _normal_limits(bias, sd, n, multiple, level)
     caveat = "" if sd else "Every difference is the same, so the limits and intervals have no width."
     return Measured(estimates, figures, caveat)
 
 
-def _normal_limit(mean: Estimate, sd: float, z: float, level: float) -> Estimate:
-    tails = np.array([1 - level, 1 + level]) / 2
-    reach = np.sort(z * sd * (np.sqrt(mean.df / scipy.special.chdtri(mean.df, tails)) - 1))
-    below, above = np.hypot(critical_value(level, np.inf) * mean.se, reach)
-    value = mean.value + z * sd
-    return Estimate(
-        value, np.hypot(mean.se, z * sd / np.sqrt(2 * mean.df)), value - below, value + above, mean.df
-    )
+def _normal_limits(bias: float, sd: float, n: float, z: float, level: float) -> dict[str, Estimate]:
+    # The noncentral t fails for billions of items, long after its width has begun to go as 1 / sqrt(n).
+    m = min(n, 1e6)
+    quantiles = scipy.special.nctdtrit(m - 1, z * np.sqrt(m), np.array([1 - level, 1 + level]) / 2)
+    inner, outer = sd * (z + (quantiles - z * np.sqrt(m)) / np.sqrt(n))
+    se = sd * np.sqrt(1 / n + z**2 / (2 * (n - 1)))
+    return {
+        "estimate": wald(bias, sd / np.sqrt(n), level, n - 1),
+        "lower_limit": Estimate(bias - z * sd, se, bias - outer, bias - inner, n - 1),
+        "upper_limit": Estimate(bias + z * sd, se, bias + inner, bias + outer, n - 1),
+    }

@@ -1,0 +1,56 @@
+"""One counting pass that shrinks a long table of categories before it is read."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from boundagree.arrays import IntArray
+from boundagree.inputs.table import column
+from boundagree.inputs.values import distinct_values
+
+_SAMPLED = 10_000
+
+
+def pool_rows(frame: pd.DataFrame, names: Sequence[Hashable]) -> tuple[pd.DataFrame, IntArray]:
+    """Some of the rows, and how many rows with the same values in these columns each stands for.
+
+    Rows with a missing value stand for themselves, so that a message can name them. So do those of
+    combinations too rare to be in a sample, which saves a pass to look for one row of each.
+    """
+    n = len(frame)
+    unpooled = frame, np.broadcast_to(np.int64(1), n)
+    if n < 2 * _SAMPLED:
+        return unpooled
+    key, complete = np.zeros(n, dtype=np.int32), np.ones(1, dtype=bool)
+    for name in names:
+        codes, present = _codes(column(frame, name))
+        if len(complete) * len(present) > n:
+            return unpooled
+        key *= len(present)
+        np.add(key, codes, out=key, casting="unsafe")
+        complete = np.outer(complete, present).ravel()
+    sample = np.arange(0, n, n // _SAMPLED)
+    cells, first = np.unique(key[sample], return_index=True)
+    pooled = np.zeros_like(complete)
+    pooled[cells] = complete[cells]
+    totals = np.bincount(key, minlength=len(complete))
+    single = np.flatnonzero((~pooled).take(key)) if totals[~pooled].any() else sample[:0]
+    rows = np.sort(np.concatenate([sample[first[complete[cells]]], single]))
+    return frame.iloc[rows], np.where(pooled, totals, 1)[key[rows]]
+
+
+def _codes(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Codes from 0, and which of them are a value that is not missing."""
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        # Small whole numbers are their own codes, which is several times faster than hashing them.
+        ratings = values.to_numpy()
+        if np.fmin.reduce(ratings) >= 0 and (highest := np.fmax.reduce(ratings)) < 100:
+            size = int(highest) + 1
+            if ratings.dtype.kind != "f":
+                return ratings, np.ones(size, dtype=bool)
+            filled = np.fmin(ratings, size)
+            if ((whole := filled.astype(np.int8)) == filled).all():
+                return whole, np.arange(size + 1) < size
+    codes, found = distinct_values(values)
+    return codes + 1, np.arange(len(found) + 1) > 0
