@@ -19,6 +19,7 @@ from boundagree.inputs.values import as_number, blank, distinct_values, floats, 
 MAX_CELLS = 10**8
 MAX_COUNT = 10**12
 _ROWS_SHOWN = 5
+_UNSEEN = re.compile(r"[\s\0\xad\u200b\ufeff]+")
 
 
 def as_frame(data: Any, needed: Iterable[Hashable] | None = None) -> pd.DataFrame:
@@ -75,7 +76,10 @@ def column(frame: pd.DataFrame, name: Hashable, role: str = "column") -> pd.Seri
     levels = [level for level in frame.index.names if level is not None]
     if levels.count(name) == 1:
         return pd.Series(frame.index.get_level_values(name), frame.index, name=name)
-    raise DataError(f"The {role} {name!r} is not in the data. {suggest(name, [*frame.columns, *levels])}")
+    remedy = suggest(name, [*frame.columns, *levels])
+    if frame.shape[1] == 1 and (separator := re.search("[;,\t]", str(frame.columns[0]))):
+        remedy = f"They have a single column, {frame.columns[0]!r}: read the file with sep={separator[0]!r}."
+    raise DataError(f"The {role} {name!r} is not in the data. {remedy}")
 
 
 def check_raters(frame: pd.DataFrame, raters: Any, at_most: int | None = None) -> tuple[Hashable, ...]:
@@ -147,7 +151,7 @@ def refuse_text(
     text = [as_number(value) is None for value in found]
     bad = np.array([*text, False])[codes]
     if any(re.fullmatch(r"\s*[+-]?[\d.]*\d,\d+\s*", str(value)) for value in found):
-        remedy = "If the comma is a decimal mark, read the file with decimal=','."
+        remedy = "If the comma is a decimal mark, read the file with decimal=','; if not, thousands=','."
     else:
         remedy = "Correct them, or replace them with NaN if they mean a missing value (na_values= in pandas)."
     cells = pd.Series([*found, None], dtype=object).to_numpy()[codes]
@@ -176,9 +180,10 @@ def frequencies(frame: pd.DataFrame, name: Hashable | None) -> IntArray:
 def refuse_lookalikes(frame: pd.DataFrame, columns: Mapping[Hashable, tuple[IntArray, list]]) -> None:
     """Refuse labels that differ only by case or spaces, given each column's `distinct_values`."""
     labels = [label for _, found in columns.values() for label in found if isinstance(label, str)]
-    joined = "\0".join(labels)  # folded in one pass, since identifiers can number millions
-    folded = "".join(unicodedata.normalize("NFKC", joined).casefold().split())
-    if folded == joined or len(set(keys := folded.split("\0"))) == len(set(labels)):
+    # Folded in one pass, since identifiers can number millions. U+FFFF is no character, so no label has it.
+    joined = "\uffff".join([*labels, ""])
+    folded = _UNSEEN.sub("", unicodedata.normalize("NFKC", joined).casefold()).replace(".\uffff", "\uffff")
+    if folded == joined or len(set(keys := folded.split("\uffff")[:-1])) == len(set(labels)):
         return
     first: dict[str, str] = {}
     for key, label in zip(keys, labels):
@@ -193,8 +198,8 @@ def refuse_lookalikes(frame: pd.DataFrame, columns: Mapping[Hashable, tuple[IntA
                 for text in (other, label)
             )
             raise DataError(
-                f"The labels {one} and {two} differ only by case or spaces. Spell them alike, for "
-                "example with .str.strip().str.lower(), or rename one if they really differ."
+                f"The labels {one} and {two} differ only by case or spaces or a final dot. Spell them alike, "
+                "for example with .str.strip().str.lower(), or rename one if they really differ."
             )
 
 

@@ -1,6 +1,7 @@
 """What a cell holds: a number, a label or nothing, whatever the column's dtype."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
@@ -38,7 +39,7 @@ def tidy(value: Any) -> Any:
         return int(value)
     number = as_number(value)
     if number is None:
-        return value.strip() if isinstance(value, str) else value
+        return unicodedata.normalize("NFC", value.strip()) if isinstance(value, str) else value
     # Fifteen digits make 0.1 + 0.2 the same label as 0.3.
     return int(number) if number.is_integer() else float(f"{number:.15g}")
 
@@ -64,8 +65,12 @@ def distinct_values(values: pd.Series) -> tuple[IntArray, list[Any]]:
     except (TypeError, NotImplementedError):
         raise DataError(f"{values.name!r} must hold one number or label per row, not lists.") from None
     found = (floats(uniques) if uniques.dtype.kind == "f" else np.asarray(uniques, dtype=object)).tolist()
-    if set(map(type, found)) != {str} or not _BLANK.isdisjoint(map(str.strip, found)):
+    plain = set(map(type, found)) == {str} and all(map(str.isascii, found))
+    if not plain or not _BLANK.isdisjoint(map(str.strip, found)):
         found = [v.item() if isinstance(v, _NUMPY_LABELS) else v for v in found]
+        found = [
+            unicodedata.normalize("NFC", v) if isinstance(v, str) else v for v in found
+        ]  # é has two forms
         used &= np.array(
             [v.strip() not in _BLANK if isinstance(v, str) else v == v for v in found], dtype=bool
         )

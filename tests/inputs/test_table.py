@@ -120,7 +120,9 @@ def test_groups_are_those_that_occur_in_their_natural_order(values, labels):
     assert (codes.tolist(), found) == ([1, 0, 1], labels)
 
 
-@pytest.mark.parametrize("pair", [("High", "high"), ("high", "high "), ("\u00e9", "e\u0301")])
+@pytest.mark.parametrize(
+    "pair", [("High", "high"), ("high", "high "), ("high", "high."), ("high", "\u200bhigh")]
+)
 def test_labels_that_differ_by_case_or_spaces_are_refused(pair):
     with pytest.raises(ba.DataError, match=r"row 0.*row 1.*case or spaces"):
         table.groups(pd.DataFrame({"g": pair}), "g")
