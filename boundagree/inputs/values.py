@@ -60,7 +60,7 @@ def distinct_values(values: pd.Series) -> tuple[IntArray, list[Any]]:
             codes, uniques = values.array.codes.astype(np.int64), values.dtype.categories
             used = np.bincount(codes + 1, minlength=len(uniques) + 1)[1:] > 0
         else:
-            codes, uniques = pd.factorize(values.array)
+            codes, uniques = pd.factorize(values)
             used = np.ones(len(uniques), dtype=bool)
     except (TypeError, NotImplementedError):
         raise DataError(f"{values.name!r} must hold one number or label per row, not lists.") from None
