@@ -1,6 +1,6 @@
 """Covariance, degrees of freedom and tests that allow for clustered items."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,6 +46,8 @@ def cluster_names(cluster: str | Sequence[str] | None) -> list[str]:
     if cluster is None:
         return []
     names = list(cluster) if isinstance(cluster, list | tuple) else [cluster]
+    if not all(isinstance(name, Hashable) for name in names):
+        raise ArgumentError("cluster takes the names of columns in the data, not their values.")
     if len(names) > 2 or len(set(names)) < len(names):
         raise ArgumentError(
             f"cluster takes one column, or two different ones that are crossed, not {names}. "

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from boundagree.arrays import BoolArray, FloatArray, IntArray
+from boundagree.bounded.families.binomial import Binomial
 from boundagree.clusters import Clusters, cluster_names, robust_covariance
-from boundagree.errors import ArgumentError, DataError, ScoreError
+from boundagree.errors import ArgumentError, DataError
 from boundagree.inputs.table import (
     as_frame,
     check_raters,
     choose_rows,
     column,
-    describe_rows,
     frequencies,
     groups,
     numbers,
@@ -133,41 +133,13 @@ def read_scores(
     frame = read_frame(data, raters, by, counts, cluster, trials)
     names = check_raters(frame, raters)
     if trials is None:
-        columns = [numbers(frame, rater) for rater in names]
+        scores = np.array([numbers(frame, rater) for rater in names]).T
     else:
-        each = list(trials) if isinstance(trials, list | tuple) else [trials] * len(names)
-        if len(each) != len(names):
-            raise ArgumentError(f"`trials` lists {len(each)} values, for {len(names)} raters.")
-        columns = [_proportions(frame, rater, own) for rater, own in zip(names, each)]
-    scores = np.array(columns).T
+        binomial = Binomial(trials)
+        scores = np.asfortranarray(binomial.read(frame, names).scores / binomial.read_trials(frame, names))
     return read_study(
         frame, names, scores, ~np.isnan(scores), by, frequencies(frame, counts), cluster, missing
     )
-
-
-def _proportions(frame: pd.DataFrame, rater: Hashable, trials: Any) -> FloatArray:
-    successes = numbers(frame, rater)
-    if isinstance(trials, Real):
-        total = np.full(len(frame), float(trials))
-    else:
-        column(frame, trials, "column of trials")
-        total = numbers(frame, trials)
-    rated = ~np.isnan(successes)
-    if (bad := rated & ~_is_count(total)).any():
-        raise DataError(
-            f"The trials of {rater!r} must be whole numbers, none negative or missing "
-            f"({describe_rows(frame, bad, total)}). Correct them, or replace the score with NaN."
-        )
-    if (bad := rated & ~(_is_count(successes) & (successes.round() <= total.round()))).any():
-        raise ScoreError(
-            f"{rater!r} must be whole, from 0 to the trials ({describe_rows(frame, bad, successes)}). "
-            "Replace codes for a missing score with NaN; for proportions, leave out trials=."
-        )
-    return successes / np.where(total > 0, total, np.nan)
-
-
-def _is_count(values: FloatArray) -> BoolArray:
-    return (values >= 0) & (np.abs(values - values.round()) < 1e-8)
 
 
 def check_proportion(proportion: float) -> float:

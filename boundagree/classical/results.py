@@ -1,7 +1,7 @@
 """Apply a measure to each group and pair of raters, and lay the results out as a Dataset."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from itertools import combinations
 from typing import Any
 
@@ -111,7 +111,7 @@ def _reference(study: Study, reference: Any) -> int:
     if study.by is None:
         raise ArgumentError("`reference` names one of the groups of `by`, so give by= as well.")
     labels = list(study.groups)
-    if reference not in labels:
+    if not isinstance(reference, Hashable) or reference not in labels:
         raise ArgumentError(
             f"{study.by!r} has no usable items in {reference!r}. {suggest(reference, labels)}"
         )
@@ -149,5 +149,6 @@ def _columns(rows: list[list[_Row]]) -> dict[str, np.ndarray]:
     """Rows by pair and group as arrays of shape (groups, pairs), with NaN for what a row lacks."""
     keys = dict.fromkeys(key for by_group in rows for row in by_group for key in row)
     return {
-        key: np.array([[row.get(key, np.nan) for row in by_group] for by_group in rows]).T for key in keys
+        key: np.array([[row.get(key, np.nan) for row in by_group] for by_group in rows], float).T
+        for key in keys
     }

@@ -141,6 +141,13 @@ def test_trials_put_counts_on_the_scale_of_proportions(scores, measure):
     xr.testing.assert_allclose(measure(scores, AB, trials=["cells", 20]), expected)
 
 
+def test_widened_data_keep_each_raters_own_trials(scores):
+    long = scores.reset_index().melt("index", AB, "rater").assign(cells=lambda f: 10 + f.index % 7)
+    wide = ba.widen(long, item="index", rater="rater", score="value")
+    shares = (long.value / long.cells).to_numpy().reshape(2, -1)
+    assert ba.bland_altman(wide, AB, trials="cells").estimate == pytest.approx(np.mean(shares[0] - shares[1]))
+
+
 def test_an_item_with_no_trials_is_left_out(scores):
     scores["cells"] = 10
     scores.loc[5, ["a", "b", "cells"]] = 0
@@ -151,11 +158,11 @@ def test_an_item_with_no_trials_is_left_out(scores):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({}, {"trials": 5}, "from 0 to the trials"),
-        ({"a": 0.5}, {"trials": 10}, "must be whole"),
-        ({}, {"trials": 10.5}, "whole numbers"),
-        ({}, {"trials": [10]}, "for 2 raters"),
-        ({}, {"trials": "cells"}, "column of trials"),
+        ({}, {"trials": 5}, "above their trials"),
+        ({"a": 0.5}, {"trials": 10}, "with a fraction"),
+        ({}, {"trials": 10.5}, "whole number"),
+        ({}, {"trials": [10]}, "each of the raters"),
+        ({}, {"trials": "cells"}, "'cells' is not in the data"),
         ({"a": np.inf}, {}, "infinite"),
         ({"a": "7,5"}, {}, "decimal"),
         ({"a": np.nan}, {}, "no complete pair"),
@@ -164,6 +171,7 @@ def test_an_item_with_no_trials_is_left_out(scores):
         ({}, {"by": "arm", "reference": "odl"}, "Did you mean 'old'"),
         ({}, {"cluster": "slides"}, "Did you mean 'slide'"),
         ({"slide": 1}, {"cluster": "slide"}, "one cluster"),
+        ({}, {"cluster": np.arange(240)}, "names of columns"),
         ({}, {"level": 95}, "between 0 and 1"),
     ],
 )
