@@ -1,12 +1,19 @@
 """How well do these raters agree, and what makes them agree less?"""
 
 from boundagree import datasets
+from boundagree.bounded.families.binomial import Binomial
+from boundagree.bounded.families.coarsened import Coarsened
+from boundagree.bounded.families.normal import Continuous, Normal
+from boundagree.bounded.fit import BoundedFit
+from boundagree.bounded.fitting import bln
+from boundagree.bounded.simulation import simulate
 from boundagree.categorical.loglinear import loglinear
 from boundagree.categorical.model import Elimination, LogLinearFit
 from boundagree.classical.concordance import ccc
 from boundagree.classical.deviation import tdi
 from boundagree.classical.kappas import kappa
 from boundagree.classical.limits import bland_altman
+from boundagree.draws import summarize
 from boundagree.errors import (
     ArgumentError,
     BoundagreeError,
@@ -19,12 +26,17 @@ from boundagree.errors import (
     FormulaError,
     ScoreError,
 )
+from boundagree.fits import load
 from boundagree.inputs.long import widen
 
 __all__ = [
     "ArgumentError",
+    "Binomial",
     "BoundagreeError",
     "BoundagreeWarning",
+    "BoundedFit",
+    "Coarsened",
+    "Continuous",
     "ConvergenceWarning",
     "DataError",
     "DataWarning",
@@ -33,12 +45,17 @@ __all__ = [
     "FileError",
     "FormulaError",
     "LogLinearFit",
+    "Normal",
     "ScoreError",
     "bland_altman",
+    "bln",
     "ccc",
     "datasets",
     "kappa",
+    "load",
     "loglinear",
+    "simulate",
+    "summarize",
     "tdi",
     "widen",
 ]

@@ -1,0 +1,1 @@
+"""Bayesian logit-normal agreement models for bounded scores."""

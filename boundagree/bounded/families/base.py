@@ -1,0 +1,171 @@
+"""What the rest of the package needs from a family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from boundagree.arrays import BoolArray, FloatArray
+from boundagree.bounded.likelihood import Cells, Likelihood, Trial
+from boundagree.errors import ArgumentError, ScoreError
+from boundagree.inputs.table import describe_rows, numbers, plural
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Items by raters, with NaN for a missing rating.
+
+    `evidence` has a last axis of two numbers, which mean what the family likes and are all that its
+    likelihood sees. `trials` is 1 outside the binomial family.
+    """
+
+    scores: FloatArray
+    evidence: FloatArray
+    trials: FloatArray
+
+
+class Family(ABC):
+    """A way of observing latent normal scores. Subclasses are frozen dataclasses."""
+
+    program: ClassVar[str]
+    discrete: ClassVar[bool] = True
+    """Whether `log_prob` is a probability, and not a density."""
+
+    def columns(self, raters: Sequence[Hashable]) -> list[Hashable]:
+        """The columns besides the scores that the family may read."""
+        return []
+
+    def read_trials(self, frame: pd.DataFrame, raters: Sequence[Hashable]) -> FloatArray:
+        """What each score is a count out of."""
+        return np.broadcast_to(1.0, (len(frame), len(raters)))
+
+    @abstractmethod
+    def read(self, frame: pd.DataFrame, raters: Sequence[Hashable]) -> Ratings:
+        """The ratings, checked against the scale."""
+
+    @abstractmethod
+    def observe(self, latent: FloatArray, trials: FloatArray, random: np.random.Generator) -> FloatArray:
+        """The scores that latent scores give rise to; the last axis is the rater."""
+
+    @abstractmethod
+    def log_pair(
+        self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray
+    ) -> FloatArray:
+        """The exact log probability of complete pairs; shapes are (n, 2, 2), (n, 2), (n, 2) and (n,)."""
+
+    @abstractmethod
+    def log_single(self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray) -> FloatArray:
+        """The exact log probability of single ratings; shapes are (n, 2), (n,) and (n,)."""
+
+    @abstractmethod
+    def rough(self, evidence: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """A latent score for each rating and the variance of its error, from the rating alone."""
+
+    def sites(self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """As `rough`, but matched to the likelihood where the latent score is N(mu, sigma^2)."""
+        return self.rough(evidence)
+
+    def at_bound(self, evidence: FloatArray) -> BoolArray:
+        """Which ratings limit their latent score from one side only."""
+        return np.zeros(evidence.shape[:-1], dtype=bool)
+
+    @abstractmethod
+    def likelihood(self, cells: Cells, trial: Trial) -> Likelihood:
+        """The data that the family's Stan program adds to the shared ones."""
+
+    def log_evidence(
+        self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray
+    ) -> FloatArray:
+        """`log_pair`, or the marginal where a rating is missing. Leading axes broadcast."""
+        shape = np.broadcast_shapes(evidence.shape[:-2], mu.shape[:-1], sigma.shape[:-1], cor.shape)
+        evidence = np.broadcast_to(evidence, (*shape, 2, 2)).reshape(-1, 2, 2)
+        mu, sigma = (np.broadcast_to(value, (*shape, 2)).reshape(-1, 2) for value in (mu, sigma))
+        cor = np.broadcast_to(cor, shape).ravel()
+        rated = ~np.isnan(evidence[..., 0])
+        both = rated[:, 0] & rated[:, 1]
+        if both.all():
+            return self.log_pair(evidence, mu, sigma, cor).reshape(shape)
+        result = np.zeros(len(cor))
+        result[both] = self.log_pair(evidence[both], mu[both], sigma[both], cor[both])
+        alone = rated & ~both[:, None]
+        result[alone.any(axis=1)] = self.log_single(evidence[alone], mu[alone], sigma[alone])
+        return result.reshape(shape)
+
+    def log_prob(
+        self, scores: ArrayLike, mu: ArrayLike, sigma: ArrayLike, cor: ArrayLike, **columns: ArrayLike
+    ) -> FloatArray:
+        """The log probability of pairs of scores, or their log density on a continuous scale.
+
+        Parameters
+        ----------
+        scores : (n, 2) array
+            A missing score (NaN) leaves the other's marginal.
+        mu, sigma : (n, 2) arrays
+            The latent means and standard deviations.
+        cor : (n,) array
+            The latent correlations.
+        **columns : (n,) arrays
+            Any columns that the family names, such as its trials.
+
+        Examples
+        --------
+        >>> import boundagree as ba
+        >>> ba.Coarsened(0, 1).log_prob([[0, 0]], [[0, 0]], [[1, 1]], [0.5]).round(4)  # log(1/3)
+        array([-1.0986])
+        """
+        try:
+            pairs, means, sds, cors = (np.asarray(value, dtype=float) for value in (scores, mu, sigma, cor))
+            frame = pd.DataFrame(np.atleast_2d(pairs), columns=["first", "second"]).assign(**columns)
+            means, sds = (np.broadcast_to(value, (len(frame), 2)) for value in (means, sds))
+            cors = np.broadcast_to(cors, len(frame))
+        except (TypeError, ValueError):
+            raise ArgumentError(
+                "`scores`, `mu` and `sigma` must be (n, 2) numbers, and `cor` (n,)."
+            ) from None
+        if not (np.isfinite([means, sds]).all() and (sds > 0).all() and (np.abs(cors) < 1).all()):
+            raise ArgumentError("`mu` must be finite, `sigma` positive and `cor` strictly between -1 and 1.")
+        return self.log_evidence(self.read(frame, ["first", "second"]).evidence, means, sds, cors)
+
+    def arguments(self) -> dict[str, Any]:
+        """What the constructor needs to make this family again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
+
+def check_bounds(lower: float, upper: float) -> None:
+    if not all(isinstance(bound, Real) and np.isfinite(bound) for bound in (lower, upper)) or lower >= upper:
+        raise ArgumentError(
+            f"The bounds must be finite numbers with lower < upper, not {lower!r} and {upper!r}."
+        )
+
+
+def bounded_scores(frame: pd.DataFrame, name: Hashable, lower: float, upper: float) -> FloatArray:
+    """A column that lies within the bounds, but for rounding error."""
+    scores, slack = numbers(frame, name), 1e-9 * (upper - lower)
+    refuse(
+        frame, name, (scores < lower - slack) | (scores > upper + slack), scores,
+        f"outside {lower:g} to {upper:g}", "If these are codes for a missing score, replace them with NaN.",
+    )  # fmt: skip
+    return scores.clip(lower, upper)
+
+
+def refuse(
+    frame: pd.DataFrame, name: Hashable, bad: BoolArray, scores: FloatArray, fault: str, remedy: str
+) -> None:
+    if bad.any():
+        where = describe_rows(frame, bad, scores)
+        raise ScoreError(f"{name!r} has {plural(bad.sum(), 'score')} {fault} ({where}).\n{remedy}")
+
+
+def to_latent(scores: FloatArray, lower: float, upper: float) -> FloatArray:
+    """The logit of a score's place between the bounds, which are themselves infinite."""
+    with np.errstate(divide="ignore"):
+        return np.log(scores - lower) - np.log(upper - scores)
+
+
+def from_latent(latent: FloatArray, lower: float, upper: float) -> FloatArray:
+    return lower + (upper - lower) * (0.5 + 0.5 * np.tanh(latent / 2))

@@ -1,0 +1,186 @@
+"""Counts out of a number of trials. The evidence is the count and the trials."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from boundagree.arrays import BoolArray, FloatArray
+from boundagree.bounded.families.base import Family, Ratings, refuse
+from boundagree.bounded.families.logits import Logits, empirical_site, hermite_grid, log_choose, site
+from boundagree.bounded.likelihood import Cells, Likelihood, Quadrature, Rule, Trial
+from boundagree.engines.sampling import StanData
+from boundagree.errors import ArgumentError, ScoreError
+from boundagree.inputs.covariates import own_column
+from boundagree.inputs.table import describe_rows, numbers
+
+MOST_SAMPLED = 5_000  # items; Stan writes out every sampled logit
+_ITEMS_PER_CELL = 6  # about where integrating each distinct cell becomes cheaper than sampling each item
+
+
+@dataclass(frozen=True)
+class Binomial(Family):
+    """Counts of positive trials, such as inflamed joints out of 28. The rates' logits are normal.
+
+    Given the item, the raters' trials are taken to be independent. Raters who judge the very same trials can
+    differ less than that allows; the printed fit says so if they do.
+
+    Parameters
+    ----------
+    trials : int, str, or a list of those with one for each rater
+        The number of trials, or the column that holds it. A rating of no trials counts as missing.
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> ba.Binomial(28)
+    Binomial(trials=28)
+    """
+
+    trials: Any
+
+    program = "binomial"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.trials, list | np.ndarray):
+            object.__setattr__(self, "trials", tuple(self.trials))
+        each = self.trials.values() if isinstance(self.trials, Mapping) else self.trials
+        for trials in each if isinstance(self.trials, tuple | Mapping) else [self.trials]:
+            if not isinstance(trials, str) and not (
+                isinstance(trials, Real) and trials >= 1 and trials % 1 == 0
+            ):
+                raise ArgumentError(
+                    f"`trials` must be a positive whole number or a column's name, not {trials!r}."
+                )
+
+    def _each(self, raters: Sequence[Hashable]) -> list[Any]:
+        if not isinstance(self.trials, tuple | Mapping):
+            return [self.trials] * len(raters)
+        by_name = isinstance(self.trials, Mapping)
+        if len(self.trials) != len(raters) or (by_name and set(self.trials) != set(raters)):
+            raise ArgumentError(f"`trials` must have one entry for each of the raters {list(raters)}.")
+        return [self.trials[rater] for rater in raters] if by_name else list(self.trials)
+
+    def columns(self, raters: Sequence[Hashable]) -> list[Hashable]:
+        named = [(name, rater) for name, rater in zip(self._each(raters), raters) if isinstance(name, str)]
+        return [column for name, rater in named for column in (name, own_column(name, rater))]
+
+    def read_trials(self, frame: pd.DataFrame, raters: Sequence[Hashable]) -> FloatArray:
+        result = np.empty((len(frame), len(raters)))
+        for r, (rater, trials) in enumerate(zip(raters, self._each(raters))):
+            if isinstance(trials, str):
+                name = own if (own := own_column(trials, rater)) in frame.columns else trials
+                trials = numbers(frame, name)
+                if (bad := _not_count(trials)).any():
+                    where = describe_rows(frame, bad, trials)
+                    raise ScoreError(f"{name!r} must hold whole numbers of trials, none negative ({where}).")
+            result[:, r] = np.round(trials)
+        return result
+
+    def read(self, frame: pd.DataFrame, raters: Sequence[Hashable]) -> Ratings:
+        trials = self.read_trials(frame, raters)
+        scores = np.column_stack([numbers(frame, rater) for rater in raters])
+        as_missing = "If these are codes for a missing score, replace them with NaN."
+        for rater, own, out_of in zip(raters, scores.T, trials.T):
+            refuse(frame, rater, own < 0, own, "below zero", as_missing)
+            refuse(frame, rater, _not_count(own), own, "with a fraction", "Give counts, and not proportions.")
+            refuse(
+                frame,
+                rater,
+                np.round(own) > out_of,
+                own,
+                "above their trials",
+                f"Check `trials`. {as_missing}",
+            )
+            unknown = ~np.isnan(own) & np.isnan(out_of)
+            refuse(
+                frame,
+                rater,
+                unknown,
+                own,
+                "whose trials are missing",
+                "Fill in the trials, or drop the scores.",
+            )
+        scores = np.where(trials > 0, np.round(scores), np.nan)
+        return Ratings(scores, np.stack([scores, trials + 0 * scores], axis=-1), trials)
+
+    def observe(self, latent: FloatArray, trials: FloatArray, random: np.random.Generator) -> FloatArray:
+        known = ~np.isnan(latent + trials)
+        counts = random.binomial(np.where(known, trials, 0).astype(np.int64), expit(np.nan_to_num(latent)))
+        return np.where(known, counts, np.nan)
+
+    def log_pair(
+        self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray
+    ) -> FloatArray:
+        counts = evidence[..., 0], evidence[..., 1]
+        return Logits(*counts, mu, sigma, cor).log_marginal() + log_choose(*counts)
+
+    def log_single(self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray) -> FloatArray:
+        return self.log_pair(*_as_pairs(evidence, mu, sigma))
+
+    def rough(self, evidence: FloatArray) -> tuple[FloatArray, FloatArray]:
+        centre, precision = empirical_site(evidence[..., 0], evidence[..., 1])
+        return centre, 1 / precision
+
+    def sites(self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray) -> tuple[FloatArray, FloatArray]:
+        _, _, centre, precision = _table(*_as_pairs(evidence, mu, sigma))[:, :4].T
+        return centre, 1 / precision
+
+    def at_bound(self, evidence: FloatArray) -> BoolArray:
+        return (evidence[..., 0] == 0) | (evidence[..., 0] == evidence[..., 1])
+
+    def likelihood(self, cells: Cells, trial: Trial) -> Likelihood:
+        evidence = np.nan_to_num(cells.evidence)
+        mu, sigma, cor = cells.moments(trial.probes[0])
+        rows = _table(evidence, mu, sigma, np.where(cells.paired, cor, 0))
+        n_items = cells.count.sum()
+        if not cells.paired.any() or n_items <= min(MOST_SAMPLED, _ITEMS_PER_CELL * len(cells)):
+            each = np.repeat(np.arange(len(cells)), cells.count)
+            data = _sampled(cells[each], rows[each])
+            return Likelihood(data | _NO_CELLS, n_innovations=2 * data["N2"] + data["N1"])
+
+        def exact(vectors: FloatArray) -> FloatArray:
+            counts = evidence[..., 0], evidence[..., 1]
+            return np.array(
+                [Logits(*counts, *cells.moments(v)).log_marginal(trial.tolerance / 4) for v in vectors]
+            )
+
+        everywhere = np.ones(len(cells), dtype=bool)
+        sizes = (2, 3, 4, 5, 7, 10, 14, 20, 30, 48)
+        ladder = [
+            Rule(*hermite_grid(size, trial.tolerance * 10.0 ** (-size / 2)), everywhere) for size in sizes
+        ]
+        quadrature = Quadrature("log_count_prob", "counts", rows, cells, exact, trial.engine)
+        blocks = quadrature.choose(ladder, trial, exact(trial.probes))
+        return replace(quadrature.likelihood(blocks, _sampled(cells[:0], rows[:0])), n_innovations=0)
+
+
+_NO_CELLS = {"N": 0, "at": np.zeros((5, 0), dtype=int), "frequency": [], "counts": np.zeros((0, 8)), "B": 0}
+_NO_CELLS |= {"cell_edge": [0], "node_edge": [0], "node": np.zeros((2, 0)), "weight": []}
+
+
+def _not_count(values: FloatArray) -> BoolArray:
+    return (values < 0) | (np.abs(values - np.round(values)) > 1e-8)
+
+
+def _as_pairs(evidence: FloatArray, mu: FloatArray, sigma: FloatArray) -> tuple[FloatArray, ...]:
+    """Single ratings, each with an unrelated partner of no trials."""
+    return np.stack([evidence, 0 * evidence], axis=1), np.c_[mu, mu], np.c_[sigma, sigma], np.zeros(len(mu))
+
+
+def _table(evidence: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray) -> FloatArray:
+    """The columns that counts.stan takes, with sites at the logits' mode."""
+    counts = evidence[..., 0], evidence[..., 1]
+    return np.stack([*counts, *site(*counts, Logits(*counts, mu, sigma, cor).mode)], axis=-1).reshape(-1, 8)
+
+
+def _sampled(cells: Cells, rows: FloatArray) -> StanData:
+    data: StanData = {}
+    for size, which in ((2, cells.paired), (1, ~cells.paired)):
+        data |= {f"N{size}": int(which.sum()), f"at{size}": cells[which].positions(size)}
+        data[f"counts{size}"] = rows[which, : 4 * size]
+    return data

@@ -1,0 +1,69 @@
+"""The likelihood of scores known only to lie in a class. The evidence is the class's latent limits."""
+
+import numpy as np
+
+from boundagree.arrays import BoolArray, FloatArray
+from boundagree.bounded.families.base import Family
+from boundagree.bounded.families.rectangles import legendre, log_interval, log_rectangle, truncated_moments
+from boundagree.bounded.likelihood import Cells, Likelihood, Quadrature, Rule, Trial
+
+_OPEN = 1e30  # Stan's stand-in for an infinite limit, since infinity would spoil the gradient
+NARROW, STRIP, TAIL, CORNER, NARROW_SINGLE, SINGLE, TAIL_SINGLE = range(1, 8)  # see rectangle.stan
+
+
+class Intervals(Family):
+    program = "coarsened"
+
+    def log_pair(
+        self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray
+    ) -> FloatArray:
+        return log_rectangle((evidence[..., 0] - mu) / sigma, (evidence[..., 1] - mu) / sigma, cor)
+
+    def log_single(self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray) -> FloatArray:
+        return log_interval((evidence[..., 0] - mu) / sigma, (evidence[..., 1] - mu) / sigma)
+
+    def rough(self, evidence: FloatArray) -> tuple[FloatArray, FloatArray]:
+        low, high = evidence[..., 0], evidence[..., 1]
+        low, high = np.where(low == -np.inf, high - 2, low), np.where(high == np.inf, low + 2, high)
+        return (low + high) / 2, (high - low) ** 2 / 12
+
+    def sites(self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray) -> tuple[FloatArray, FloatArray]:
+        mean, variance = truncated_moments((evidence[..., 0] - mu) / sigma, (evidence[..., 1] - mu) / sigma)
+        information = np.clip(1 - variance, 1e-6, 1)
+        return mu + sigma * mean / information, sigma**2 * (1 / information - 1)
+
+    def at_bound(self, evidence: FloatArray) -> BoolArray:
+        return np.isinf(evidence).any(axis=-1)
+
+    def likelihood(self, cells: Cells, trial: Trial) -> Likelihood:
+        width = np.diff(cells.evidence)[..., 0] / cells.moments(trial.probes[0])[1]
+        cells = cells.swapped(width[:, 0] > width[:, 1])
+        finite = np.isfinite(cells.evidence).all(axis=-1)
+        pair, single, corner = cells.paired, ~cells.paired, cells.paired & ~finite[:, 0]
+
+        def exact(vectors: FloatArray) -> FloatArray:
+            return self.log_evidence(cells.evidence, *cells.moments(vectors))
+
+        truth = exact(trial.probes)
+        # Rules outside logs need room to spare: from underflow, and at a corner from cancellation.
+        safe = truth.min(axis=0) > -150
+        mu, sigma, _ = cells[corner].moments(trial.probes)
+        independent = self.log_single(cells.evidence[corner], mu, sigma).sum(axis=-1)
+        safe[corner] &= (truth[:, corner] - independent).min(axis=0) > -3
+        ladder = [
+            Rule(*legendre(size), suits, {"rule": rule})
+            for rule, suits, sizes in (
+                (NARROW, finite.all(axis=1), [1]),
+                (STRIP, pair & finite[:, 0] & safe, [2, 3, 4, 6, 9, 14, 24, 48, 128]),
+                (CORNER, corner & safe, [3, 5, 8, 14, 32]),
+                (TAIL, pair, [6, 16, 40, 100, 300]),
+                (NARROW_SINGLE, single & finite[:, 0], [1]),
+                (SINGLE, single & safe, [1]),
+                (TAIL_SINGLE, single, [1]),
+            )
+            for size in sizes
+        ]
+        rows = np.nan_to_num(cells.evidence, posinf=_OPEN, neginf=-_OPEN).reshape(-1, 4)
+        quadrature = Quadrature("log_class_prob", "limits", rows, cells, exact, trial.engine)
+        blocks = quadrature.choose(ladder, trial, truth)
+        return quadrature.likelihood(blocks, {"rule": [rule.arguments["rule"] for rule, _ in blocks]})

@@ -1,0 +1,123 @@
+"""Scores that are observed exactly. The evidence is the latent score and the log Jacobian."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from boundagree.arrays import FloatArray
+from boundagree.bounded.families.base import (
+    Family,
+    Ratings,
+    bounded_scores,
+    check_bounds,
+    from_latent,
+    refuse,
+    to_latent,
+)
+from boundagree.bounded.likelihood import Cells, Likelihood, Trial
+from boundagree.engines.sampling import StanData
+from boundagree.inputs.table import distinct_rows, numbers
+
+
+class _Exact(Family):
+    program = "normal"
+    discrete = False
+
+    def log_pair(
+        self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray
+    ) -> FloatArray:
+        shift = cor * sigma[:, 1] * (evidence[:, 0, 0] - mu[:, 0]) / sigma[:, 0]
+        return self.log_single(evidence[:, 0], mu[:, 0], sigma[:, 0]) + self.log_single(
+            evidence[:, 1], mu[:, 1] + shift, sigma[:, 1] * np.sqrt(1 - cor**2)
+        )
+
+    def log_single(self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray) -> FloatArray:
+        return (
+            evidence[:, 1] - 0.5 * ((evidence[:, 0] - mu) / sigma) ** 2 - np.log(np.sqrt(2 * np.pi) * sigma)
+        )
+
+    def rough(self, evidence: FloatArray) -> tuple[FloatArray, FloatArray]:
+        return evidence[..., 0], np.zeros(evidence.shape[:-1])
+
+    def likelihood(self, cells: Cells, trial: Trial) -> Likelihood:
+        pairs, singles = _summarise(cells[cells.paired], 2), _summarise(cells[~cells.paired], 1)
+        return Likelihood(pairs | singles)
+
+
+def _summarise(cells: Cells, size: int) -> StanData:
+    """Sufficient statistics for the cells that share their latent moments."""
+    first, group = distinct_rows(cells.at[0])
+    count = np.bincount(group, cells.count)
+
+    def mean(values: FloatArray) -> FloatArray:
+        return np.bincount(group, cells.count * values) / count
+
+    means = [mean(cells.evidence[:, r, 0]) for r in range(size)]
+    gaps = [cells.evidence[:, r, 0] - means[r][group] for r in range(size)]
+    products = [gap**2 for gap in gaps] + [gaps[0] * gap for gap in gaps[1:]]
+    return {
+        f"N{size}": len(first),
+        f"at{size}": cells[first].positions(size),
+        f"count{size}": count,
+        f"moments{size}": np.column_stack([*means, *map(mean, products)]),
+    }
+
+
+@dataclass(frozen=True)
+class Normal(_Exact):
+    """Unbounded, bivariate normal scores: the model behind the classical CCC, for comparison.
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> ba.Normal().log_prob([[0, 0]], [[0, 0]], [[1, 1]], [0]).round(4)  # -log(2 pi)
+    array([-1.8379])
+    """
+
+    def read(self, frame: pd.DataFrame, raters: Sequence[Hashable]) -> Ratings:
+        scores = np.column_stack([numbers(frame, rater) for rater in raters])
+        return Ratings(scores, np.stack([scores, 0 * scores], axis=-1), self.read_trials(frame, raters))
+
+    def observe(self, latent: FloatArray, trials: FloatArray, random: np.random.Generator) -> FloatArray:
+        return latent
+
+
+@dataclass(frozen=True)
+class Continuous(_Exact):
+    """Scores measured finely, strictly inside the bounds. Their logits are normal.
+
+    Parameters
+    ----------
+    lower, upper : float
+        The bounds of the scale. If scores reach them, use `Coarsened`.
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> ba.Continuous(0, 100)
+    Continuous(lower=0, upper=100)
+    """
+
+    lower: float = 0
+    upper: float = 1
+
+    def __post_init__(self) -> None:
+        check_bounds(self.lower, self.upper)
+
+    def read(self, frame: pd.DataFrame, raters: Sequence[Hashable]) -> Ratings:
+        lower, upper = self.lower, self.upper
+        scores = np.column_stack([bounded_scores(frame, rater, lower, upper) for rater in raters])
+        for rater, own in zip(raters, scores.T):
+            refuse(
+                frame, rater, (own == lower) | (own == upper), own, "on a bound, where the logit is infinite",
+                f"Use ba.Coarsened({lower:g}, {upper:g}, step=...), with the step to which scores were recorded.",
+            )  # fmt: skip
+        log_jacobian = np.log((upper - lower) / (scores - lower) / (upper - scores))
+        evidence = np.stack([to_latent(scores, lower, upper), log_jacobian], axis=-1)
+        return Ratings(scores, evidence, self.read_trials(frame, raters))
+
+    def observe(self, latent: FloatArray, trials: FloatArray, random: np.random.Generator) -> FloatArray:
+        inside = np.nextafter([self.lower, self.upper], [self.upper, self.lower])
+        return from_latent(latent, self.lower, self.upper).clip(*inside)

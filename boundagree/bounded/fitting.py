@@ -1,0 +1,135 @@
+"""`bln`: from a formula and data to a fit."""
+
+import secrets
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+from boundagree.bounded.cautions import convergence_caution, prior_caution
+from boundagree.bounded.coordinates import Coordinates
+from boundagree.bounded.families.base import Family
+from boundagree.bounded.fit import BoundedFit
+from boundagree.bounded.model import read_model
+from boundagree.bounded.priors import build_prior
+from boundagree.bounded.sampler import sample
+from boundagree.bounded.target import build_target
+from boundagree.engines.engine import open_engine
+from boundagree.errors import ArgumentError, ConvergenceWarning, DataError, warn
+
+MAX_COEFFICIENTS = 1_000
+
+
+def bln(
+    formula: str,
+    data: Any,
+    raters: Sequence[Hashable],
+    family: Family | Sequence[Family],
+    *,
+    priors: str | Mapping[str, Any] = "default",
+    exchangeable: bool = False,
+    counts: Hashable | None = None,
+    cluster: Hashable | None = None,
+    chains: int = 4,
+    draws: int = 1000,
+    seed: int | None = None,
+    progress: bool = True,
+    engine: str = "auto",
+) -> BoundedFit:
+    """Fit a Bayesian logit-normal model of agreement to scores on a bounded scale.
+
+    Each item has latent normal scores with means x'b_mean, log variances x'b_var and a concordance
+    correlation tanh(x'b_ccc). The family says how those become the scores that were recorded.
+
+    Parameters
+    ----------
+    formula : str
+        Such as `"mean ~ sex + dose | var ~ dose | ccc ~ dose"`. `cor` may replace `ccc`. `mean` or `var`
+        left out takes the terms of `ccc`, and `mean[rater] ~ ...` gives one rater other terms.
+    data : DataFrame
+        One row per item and one column per rater. An item that lacks some ratings contributes the rest; one
+        that lacks a covariate is left out, with a warning.
+    raters : list of column names
+        Two or more. With more than two, `ccc` is the overall CCC and the raters share one factor per item.
+    family : Coarsened, Binomial, Continuous or Normal
+        Or a list with one `Coarsened` for each rater.
+    priors : "default", "vague" or dict
+        "default" is weakly informative, and does not depend on how the covariates are coded. "vague" is the
+        paper's N(0, 10^6). A dict gives (mean, SD) by part and term, as in `{"ccc": {"Intercept": (0.5, 1)}}`,
+        or for a whole part, as in `{"var[patient]": (0, 2)}`; other terms keep their default.
+    exchangeable : bool
+        Give all raters the same coefficients, for studies where "rater 1" is an arbitrary label.
+    counts : column name, optional
+        How many items each row stands for.
+    cluster : column name, optional
+        Items that share a value, such as regions of one slide, are correlated.
+    chains, draws : int
+        The number of chains, and of draws kept from each.
+    seed : int, optional
+        The same seed and engine give the same draws. Without one, a fresh seed is kept in `fit.seed`.
+    progress : bool
+        Show a bar in a terminal or notebook.
+    engine : "auto", "cmdstan" or "embedded"
+        "auto" is CmdStan where one is found and builds, and otherwise the embedded engine.
+
+    Returns
+    -------
+    BoundedFit
+
+    References
+    ----------
+    Vanbelle and Lesaffre (2018). https://doi.org/10.1177/0962280217705709
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> simulated = ba.datasets.petra()
+    >>> fit = ba.bln("ccc ~ 1", simulated, raters=["pet", "ultrasound"], family=ba.Binomial(28), seed=1)
+    >>> list(fit.posterior)
+    ['beta_mean', 'beta_var', 'beta_ccc']
+    """
+    chains, draws = whole_number("chains", chains, 1, 64), whole_number("draws", draws, 10, 10**6)
+    seed = choose_seed(seed)
+    model = read_model(formula, data, raters, family, exchangeable, counts, cluster)
+    coordinates = Coordinates(model)
+    _check_size(coordinates)
+    prior = build_prior(priors, coordinates)
+    with open_engine(engine, model.family.program, progress) as stan:
+        result = sample(build_target(stan, coordinates, prior), chains, draws, seed)
+    from_prior = prior_caution(coordinates, prior, result.posterior)
+    if from_prior and isinstance(priors, str):  # whoever writes their own priors means them to count
+        warn(from_prior)
+    if not result.diagnostics.passed:
+        warn(convergence_caution(result.diagnostics), ConvergenceWarning)
+    notes = tuple(filter(None, (model.dropped, from_prior)))
+    return BoundedFit(
+        model, result.posterior, result.sample_stats, result.diagnostics, priors, seed, stan.name, notes
+    )
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+        raise ArgumentError(f"`{name}` must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)
+
+
+def choose_seed(seed: Any) -> int:
+    """The user's seed, or a fresh one."""
+    return secrets.randbits(32) if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
+
+
+def _check_size(coordinates: Coordinates) -> None:
+    model, size = coordinates.model, coordinates.size
+    if size > MAX_COEFFICIENTS:
+        raise DataError(
+            f"The model has {size:,} coefficients, past the limit of {MAX_COEFFICIENTS:,}. Use fewer terms."
+        )
+    ratings = model.pooled.count @ model.pooled.rated
+    if not ratings.all():
+        raise DataError(
+            f"{model.raters[ratings.argmin()]!r} rated none of the items used. Remove them from `raters`."
+        )
+    if ratings.sum() <= size or model.n_items < 3:
+        raise DataError(
+            f"There are too few items for this formula: {model.n_items} items with {ratings.sum()} ratings, for "
+            f"{size} coefficients. Use fewer terms, or hold a part constant, as in 'var ~ 1'."
+        )

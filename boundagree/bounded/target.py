@@ -1,0 +1,124 @@
+"""The posterior as Stan data: whitened about its mode, with quadrature that is exact enough across it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from boundagree.arrays import FloatArray
+from boundagree.bounded.coordinates import Coordinates
+from boundagree.bounded.layout import Layout, build_layout
+from boundagree.bounded.likelihood import Likelihood, Trial
+from boundagree.bounded.priors import Prior
+from boundagree.bounded.start import rough_start
+from boundagree.engines.engine import Engine
+from boundagree.engines.sampling import StanData
+
+_WIDEST = 3.0  # in the start's units: the SD taken for a direction in which the posterior is flat
+
+
+@dataclass(frozen=True)
+class Points:
+    """Values of the parameters that settle the latent moments, one row for each point."""
+
+    free: FloatArray
+    innovation: FloatArray
+
+
+@dataclass(frozen=True)
+class Target:
+    """The sampler sees z, and the free values are `origin + root @ z`. `probes` span the posterior."""
+
+    engine: Engine
+    coordinates: Coordinates
+    layout: Layout
+    shared: StanData
+    origin: FloatArray
+    root: FloatArray
+    probes: Points
+    tolerance: float
+
+    def moments(self, points: Points) -> FloatArray:
+        """Stan's vector of latent moments at each point."""
+        arguments = {name: value for name, value in self.shared.items() if name in _MOMENT_ARGUMENTS}
+        each = [{"free": free, "innovation": own} for free, own in zip(points.free, points.innovation)]
+        return self.engine.call("latent_moments", arguments, each)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        family, probes = self.coordinates.model.family, self.probes
+        return family.likelihood(
+            self.layout.cells, Trial(self.engine, lambda: self.moments(probes), self.tolerance)
+        )
+
+    @cached_property
+    def data(self) -> StanData:
+        return self.shared | self.likelihood.data | {"origin": self.origin, "whitening": self.root}
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The program's parameters, in order."""
+        sizes = {"whitened": len(self.origin), "innovation": self.shared["n_innovations"]}
+        own = self.likelihood.n_innovations
+        return sizes if own is None else sizes | {"own_innovation": own}
+
+    def moved(self, origin: FloatArray, root: FloatArray, probes: Points) -> "Target":
+        """Whitened anew, with the sites matched to the new centre."""
+        target = replace(self, origin=origin, root=root, probes=probes)
+        family, evidence = self.coordinates.model.family, self.layout.sited
+        rated, n = ~np.isnan(evidence[:, 0]), len(evidence)
+        for _ in range(3 if n and family.discrete else 0):
+            (moments,) = target.moments(Points(origin[None], np.zeros((1, self.shared["n_innovations"]))))
+            centre, noise = target.shared["centre"].copy(), target.shared["noise"].copy()
+            centre[rated], noise[rated] = family.sites(
+                evidence[rated], moments[:n][rated], moments[n : 2 * n][rated]
+            )
+            target = replace(target, shared=target.shared | {"centre": centre, "noise": noise})
+        return target
+
+    def about(self, origin: FloatArray, root: FloatArray, reach: float = 1) -> "Target":
+        """Moved to a normal approximation, and probed at its centre, its typical points and its ends."""
+        random, agreement = np.random.default_rng(0), self.coordinates.agreement
+        level = np.zeros(len(origin))
+        level[agreement.span] = (
+            1 if self.shared["n_groups"] or agreement.constant is None else agreement.constant
+        )
+        end = 3.5 * (level @ root) / np.linalg.norm(level @ root)
+        half = np.vstack([end, 1.3 * random.standard_normal((3, len(origin)))])
+        steps = reach * np.vstack([0 * end, half, -half])
+        innovation = reach * random.standard_normal((len(steps), self.shared["n_innovations"]))
+        innovation[0] = 0
+        return self.moved(origin, root, Points(origin + steps @ root.T, innovation))
+
+
+_MOMENT_ARGUMENTS = frozenset(
+    ["X_mean", "mean_index", "X_var", "var_index", "X_agreement", "models_ccc", "group_edge", "wall_basis", "onset", "prior_mean", "prior_root", "precision_basis", "source", "count", "centre", "noise", "item", "item_edge", "cluster", "cluster_edge", "seat", "seat_edge", "by_seat", "seat_cluster", "seat_cluster_edge"]
+)
+
+
+def build_target(engine: Engine, coordinates: Coordinates, prior: Prior) -> Target:
+    """Alternate between finding the mode and suiting the sites and quadrature to it, until it stays put."""
+    model = coordinates.model
+    layout, start = build_layout(model), rough_start(coordinates)
+    (centre, noise), (location, scale) = model.family.rough(layout.sited), model.location_and_scale
+    missing = np.isnan(centre)
+    shared = coordinates.stan_data() | layout.data | start.wall
+    shared |= {"prior_mean": prior.mean, "prior_root": prior.root}
+    shared |= {
+        "centre": np.where(missing, location, centre),
+        "noise": np.where(missing, 1e8 * scale**2, noise),
+    }
+    # Errors in the cells' log probabilities mostly cancel, so their effect grows as the root of the items.
+    tolerance = min(2e-3, 0.02 / np.sqrt(model.pooled.count @ model.pooled.rated.sum(axis=1) / 2))
+    root = np.diag(start.unit) / np.sqrt(model.n_items)
+    nowhere = Points(np.empty(0), np.empty(0))
+    target = Target(engine, coordinates, layout, shared, start.origin, root, nowhere, tolerance).about(
+        start.origin, root
+    )
+    for number in range(6):
+        scaled = target.root / (_WIDEST * start.unit[:, None])
+        mode = engine.mode(target.data, coordinates.size, scaled.T @ scaled, settled=0.7 * (number > 0))
+        if mode is None:
+            break
+        target = target.about(target.origin + target.root @ mode.point, target.root @ mode.root)
+    return target

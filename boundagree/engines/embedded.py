@@ -1,0 +1,78 @@
+"""stanli, which needs no compiler. It is unsafe across threads, so call these only through a worker."""
+
+import contextlib
+import functools
+import json
+from typing import Any
+
+import numpy as np
+
+from boundagree.arrays import FloatArray
+from boundagree.engines.programs import cache_path, source, store
+from boundagree.engines.sampling import STATISTICS, Draws, Run, StanData, split_columns
+
+
+@functools.cache
+def _compiled(program: str) -> str:
+    import stanli
+
+    path = cache_path(f"{program}.mir", source(program), stanli.build_id())
+    with contextlib.suppress(OSError):
+        return path.read_text(encoding="utf-8")
+    compiled = stanli.stan_to_mir(source(program))
+    with contextlib.suppress(OSError):  # without a cache it is only slower to start
+        store(path, compiled.encode())
+    return compiled
+
+
+@functools.lru_cache(maxsize=1)
+def _model(program: str, data: str) -> Any:
+    import stanli
+
+    _model.cache_clear()  # a large model must not outlive the building of the next
+    return stanli.Model(mir=_compiled(program), data=data)
+
+
+def model(program: str, data: StanData) -> Any:
+    """The program bound to its data. The last is kept, since a mode search is followed by sampling."""
+    return _model(program, json.dumps(data, default=lambda array: array.tolist()))
+
+
+def release() -> None:
+    """Give back the memory of the last model."""
+    _model.cache_clear()
+
+
+@functools.cache
+def _function(program: str, name: str) -> Any:
+    import stanli
+
+    return stanli.Function(name, mir=_compiled(program))
+
+
+def call(program: str, function: str, shared: StanData, each: list[StanData]) -> FloatArray:
+    """A function of the program, once for each set of arguments."""
+    return np.array([_function(program, function)(shared | arguments) for arguments in each])
+
+
+def log_density(program: str, data: StanData, point: FloatArray) -> tuple[float, FloatArray]:
+    """The log density and its gradient."""
+    return model(program, data).log_prob_grad(point)
+
+
+def sample(program: str, data: StanData, run: Run) -> Draws:
+    fit = model(program, data).sample(
+        chains=run.chains,
+        parallel_chains=run.parallel_chains,
+        seed=run.seed,
+        inits=np.hstack(list(run.inits.values())),
+        warmup=run.warmup,
+        samples=run.draws * run.thin,
+        thin=run.thin,
+        delta=run.acceptance,
+        max_depth=run.max_depth,
+        metric=run.metric,
+        refresh=run.refresh,
+    )
+    statistics = {name: fit[column].reshape(run.chains, -1) for name, column in STATISTICS.items()}
+    return Draws(split_columns(fit.names, fit.draws()), statistics)

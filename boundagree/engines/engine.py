@@ -1,0 +1,90 @@
+"""The one interface to both engines."""
+
+import contextlib
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from boundagree.arrays import FloatArray
+from boundagree.engines import cmdstan, embedded
+from boundagree.engines.mode import Mode, find_mode
+from boundagree.engines.sampling import Draws, Run, StanData
+from boundagree.engines.worker import Worker, borrow, set_environment
+from boundagree.errors import ArgumentError, EngineError, suggest
+
+ENGINES = ("auto", "cmdstan", "embedded")
+
+
+class Engine:
+    """One Stan program, ready to run. Modes and single functions are always evaluated by stanli."""
+
+    def __init__(self, program: str, worker: Worker, bar: Any) -> None:
+        self.program, self._worker, self._bar = program, worker, bar
+        self._executable: tuple[Path, Path] | None = None
+        self._done: dict[str, int] = {}
+        worker.on_line = self._show if bar is not None else None
+
+    @property
+    def name(self) -> str:
+        return "cmdstan" if self._executable else "embedded"
+
+    def use_cmdstan(self, scratch: Path, required: bool) -> None:
+        try:
+            self._executable = self._worker.run(cmdstan.build, self.program, scratch, required), scratch
+        except EngineError:
+            if required:
+                raise
+
+    def call(self, function: str, shared: StanData, each: list[StanData]) -> FloatArray:
+        """A function of the program, once for each set of arguments."""
+        return self._worker.run(embedded.call, self.program, function, shared, each)
+
+    def mode(self, data: StanData, size: int, widest: FloatArray, settled: float) -> Mode | None:
+        """See `find_mode`."""
+        return self._worker.run(find_mode, self.program, data, size, widest, settled)
+
+    def sample(self, data: StanData, run: Run) -> Draws:
+        if self._bar is not None:
+            self._bar.set_description("Sampling again" if self._done else "Sampling", refresh=False)
+            self._bar.reset(run.chains * run.iterations)
+            self._done = {}
+        if self._executable:
+            self._worker.run(embedded.release)
+            return self._worker.run(cmdstan.sample, *self._executable, data, run)
+        return self._worker.run(embedded.sample, self.program, data, run)
+
+    def _show(self, line: str) -> None:
+        if line == "Compiling":
+            self._bar.set_description("Compiling the model (once only, a minute or two)")
+        elif found := re.search(r"Chain \[(\d+)\] Iteration: +(\d+)", line):
+            self._done[found[1]] = int(found[2])
+            self._bar.update(sum(self._done.values()) - self._bar.n)
+
+
+def progress_bar(wanted: bool, **options: Any) -> contextlib.AbstractContextManager[Any]:
+    """A bar that clears itself, in a terminal or a notebook; None in a log or a pipe."""
+    if not wanted or not ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
+        return contextlib.nullcontext()
+    from tqdm import tqdm
+
+    return tqdm(leave=False, **options)
+
+
+@contextlib.contextmanager
+def open_engine(name: str, program: str, progress: bool = False) -> Iterator[Engine]:
+    """The engine called `name`; "auto" is CmdStan where one is found and builds, and stanli elsewhere."""
+    if name not in ENGINES:
+        raise ArgumentError(f"There is no engine {name!r}. {suggest(name, ENGINES)}")
+    with contextlib.ExitStack() as stack:
+        worker = stack.enter_context(borrow())
+        worker.run(set_environment, dict(os.environ))
+        engine = Engine(program, worker, stack.enter_context(progress_bar(progress, desc="Preparing")))
+        if name == "cmdstan" or (name == "auto" and cmdstan.may_exist()):
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="boundagree-"))
+            engine.use_cmdstan(Path(scratch), required=name == "cmdstan")
+        yield engine
+        worker.run(embedded.release)

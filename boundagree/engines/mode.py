@@ -1,0 +1,61 @@
+"""The mode of a log density and its curvature there, by damped Newton steps. Runs in a worker."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boundagree.arrays import FloatArray
+from boundagree.engines import embedded
+from boundagree.engines.sampling import StanData
+
+
+@dataclass(frozen=True)
+class Mode:
+    """The density is roughly that of `point + root @ z`, with z standard normal."""
+
+    point: FloatArray
+    root: FloatArray
+
+
+def find_mode(program: str, data: StanData, size: int, widest: FloatArray, settled: float) -> Mode | None:
+    """Maximise over the first `size` parameters from zero, holding the rest at zero.
+
+    `widest` is a precision added to the curvature, for directions in which the density is flat. The result
+    is None if the gradient at zero is already shorter than `settled`.
+    """
+    model = embedded.model(program, data)
+    full = np.zeros(model.n_unconstrained)
+
+    def evaluate(point: FloatArray) -> tuple[float, FloatArray]:
+        full[:size] = point
+        try:
+            value, gradient = model.log_prob_grad(full)
+        except RuntimeError:
+            return -np.inf, np.zeros(size)
+        finite = np.isfinite(value) and np.isfinite(gradient).all()
+        return (value, gradient[:size]) if finite else (-np.inf, np.zeros(size))
+
+    point, root = np.zeros(size), np.eye(size)
+    value, gradient = evaluate(point)
+    if np.isfinite(value) and np.linalg.norm(gradient) < settled:
+        return None
+    for _ in range(50):
+        # Differences are taken along the last step's axes, where the curvature is near 1.
+        change = np.array([gradient - evaluate(point + 1e-4 * axis)[1] for axis in root.T]) @ root / 1e-4
+        curvature, axes = np.linalg.eigh((change + change.T) / 2)
+        precision = (axes * np.abs(curvature)) @ axes.T + root.T @ widest @ root
+        curvature, axes = np.linalg.eigh(precision)
+        root = root @ (axes / np.sqrt(np.maximum(curvature, 1e-12))) @ axes.T
+        step = root @ (root.T @ gradient)
+        if step @ gradient < 0.05:
+            break
+        step /= max(1, np.sqrt(step @ widest @ step))
+        for _ in range(30):
+            trial = evaluate(point + step)
+            if trial[0] > value:
+                break
+            step /= 2
+        else:
+            break
+        point, (value, gradient) = point + step, trial
+    return Mode(point, root)

@@ -1,0 +1,176 @@
+"""Stan runs in worker processes, one for each fit in progress.
+
+So any thread may fit, Ctrl-C can always stop the sampler, and a crash in it is an error like any other.
+A worker is kept for the next fit. Requests and replies are pickles on its standard input and output.
+"""
+
+import atexit
+import contextlib
+import io
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+from boundagree.errors import BoundagreeError, EngineError
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# An empty stand-in for the package lets a worker start without importing pandas and xarray.
+_START = """
+import sys, types
+sys.path[:] = sys.argv[2:]
+sys.modules["boundagree"] = types.ModuleType("boundagree")
+sys.modules["boundagree"].__path__ = [sys.argv[1]]
+from boundagree.engines.worker import serve
+serve()
+"""
+
+
+class Worker:
+    """A process that runs functions of this folder. Each line that they print goes to `on_line`."""
+
+    def __init__(self) -> None:
+        self.on_line: Callable[[str], None] | None = None
+        self.process = subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-c",
+                _START,
+                str(Path(__file__).parents[1]),
+                *map(os.path.abspath, sys.path),
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,
+        )
+        self.pipes: Any = (self.process.stdin, self.process.stdout)
+        _running.add(self)
+
+    def run(
+        self, function: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        requests, replies = self.pipes
+        try:
+            pickle.dump((function, args, kwargs), requests, pickle.HIGHEST_PROTOCOL)
+            requests.flush()
+            while (reply := pickle.load(replies))[0] == "line":
+                if self.on_line:
+                    self.on_line(reply[1])
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            self.stop()
+            raise EngineError(
+                f"The process that runs Stan stopped (exit status {self.process.returncode}). If it was "
+                "killed for lack of memory, free some or ask for fewer draws, and fit again."
+            ) from None
+        except BaseException:
+            self.stop()
+            raise
+        if reply[0] == "error":
+            raise reply[1]
+        return reply[1]
+
+    def stop(self) -> None:
+        """End the process and any chain or compiler that it started."""
+        if self.process.returncode is None:
+            _kill_group(self.process.pid)
+            self.process.wait()
+        for pipe in self.pipes:
+            with contextlib.suppress(OSError):
+                pipe.close()
+        _running.discard(self)
+
+
+def _kill_group(leader: int) -> None:
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
+        else:
+            os.killpg(leader, signal.SIGKILL)
+
+
+_running: set[Worker] = set()
+_idle: list[Worker] = []
+
+
+@contextlib.contextmanager
+def borrow() -> Iterator[Worker]:
+    """A worker for this thread alone."""
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = Worker()
+    if worker.process.poll() is not None:
+        worker.stop()
+        worker = Worker()
+    try:
+        yield worker
+    finally:
+        worker.on_line = None
+        if worker.process.returncode is None:
+            _idle.append(worker)
+
+
+@atexit.register
+def _stop_all() -> None:
+    for worker in list(_running):
+        worker.stop()
+
+
+def _disown_all() -> None:
+    """A forked child must neither use its parent's workers nor hold their pipes open."""
+    for worker in _running:
+        worker.process.returncode = 0
+        for pipe in worker.pipes:
+            pipe.raw.close()
+    _running.clear()
+    _idle.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_all)
+
+
+def set_environment(variables: dict[str, str]) -> None:
+    """Follow the caller's environment, which may have changed since the worker started."""
+    os.environ.clear()
+    os.environ.update(variables)
+
+
+def serve() -> None:
+    """The worker's own loop, which ends with its parent."""
+    replies, lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
+    os.dup2(2, 1)  # what native code prints must not enter the replies
+
+    def send(kind: str, value: object) -> None:
+        with lock:
+            try:
+                pickle.dump((kind, value), replies, pickle.HIGHEST_PROTOCOL)
+                replies.flush()
+            except OSError:
+                _kill_group(os.getpid())
+
+    class Lines(io.TextIOBase):
+        def write(self, text: str) -> int:
+            if text.strip():
+                send("line", text)
+            return len(text)
+
+    sys.stdout = Lines()
+    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+        try:
+            function, args, kwargs = pickle.load(sys.stdin.buffer)
+            send("result", function(*args, **kwargs))
+        except BoundagreeError as error:
+            send("error", error)
+        except Exception as error:
+            send("error", EngineError(f"Stan failed: {type(error).__name__}: {str(error)[:300]}"))

@@ -1,0 +1,37 @@
+// Sampled effects are standard normal a priori, and the data narrow them by an amount that
+// depends on the coefficients. Each rating therefore has a "site": a normal stand-in for its
+// likelihood, with a centre and a variance. The sites give an effect a normal posterior in closed
+// form, and the sampler draws the effect's innovation about that. With the Jacobian this is a
+// change of variables, so a poor site costs speed and never accuracy.
+
+/** Sums of consecutive runs of x: run j is the elements after edge[j] up to edge[j + 1]. */
+vector run_sums(vector x, data array[] int edge) {
+  int n = size(edge);
+  vector[rows(x) + 1] running = append_row(0, cumulative_sum(x));
+  array[n] int position;
+  for (j in 1:n) {
+    position[j] = edge[j] + 1;
+  }
+  vector[n] at_edges = running[position];
+  return tail(at_edges, n - 1) - head(at_edges, n - 1);
+}
+
+/**
+ * The posterior of two standard normal effects, given information [p11, p12; p12, p22] and score
+ * (s1, s2). From innovations e1 and e2, the first effect is out[1] + out[2] e1 + out[3] e2 and
+ * the second is out[4] + out[5] e2.
+ */
+array[] vector two_effects(vector p11, vector p12, vector p22, vector s1, vector s2) {
+  int n = rows(p11);
+  vector[n] variance1 = inv(1 + p11);
+  vector[n] slope = -p12 .* variance1;
+  vector[n] variance2 = inv(1 + p22 + slope .* p12);
+  vector[n] mean2 = (s2 + slope .* s1) .* variance2;
+  vector[n] sd2 = sqrt(variance2);
+  return {s1 .* variance1 + slope .* mean2, sqrt(variance1), slope .* sd2, mean2, sd2};
+}
+
+/** The log density of innovations, given the effects they make and the diagonal of the map. */
+real innovation_density(vector effect, vector scale) {
+  return sum(log(scale)) - 0.5 * dot_self(effect);
+}
