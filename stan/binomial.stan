@@ -29,8 +29,9 @@ parameters {
   vector[2 * N2 + N1] own_innovation;
 }
 model {
+  vector[K] free = origin + whitening * whitened;
   vector[2 * n_slots + n_pairs + 1] moments = latent_moments(
-      origin + whitening * whitened, innovation, X_mean, mean_index, X_var, var_index, X_agreement, models_ccc,
+      free, innovation, X_mean, mean_index, X_var, var_index, X_agreement, models_ccc,
       group_edge, wall_basis, onset, prior_mean, prior_root, precision_basis, source, count, centre, noise,
       item, item_edge, cluster, cluster_edge, seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
   target += moments[rows(moments)];
@@ -50,6 +51,7 @@ model {
   }
 }
 generated quantities {
-  vector[P] agreement = agreement_coefficients(origin + whitening * whitened, X_mean, mean_index, X_var, var_index,
-                                               X_agreement, models_ccc, group_edge, wall_basis, onset);
+  vector[P] agreement = agreement_coefficients(
+      whitened, origin, whitening, X_mean, mean_index, X_var, var_index, X_agreement, models_ccc,
+      group_edge, wall_basis, onset);
 }

@@ -10,7 +10,7 @@ data {
   int<lower=1> N;
   array[5, N] int<lower=1> at;  // locates mu1, mu2, sigma1, sigma2 and cor in the moments
   vector[N] frequency;
-  matrix[N, 4] limits;
+  matrix[N, 6] classes;
   int<lower=1> B;
   array[B] int<lower=1, upper=7> rule;
   array[B + 1] int cell_edge;
@@ -23,21 +23,28 @@ parameters {
   vector[n_innovations] innovation;
 }
 model {
+  vector[K] free = origin + whitening * whitened;
   vector[2 * n_slots + n_pairs + 1] moments = latent_moments(
-      origin + whitening * whitened, innovation, X_mean, mean_index, X_var, var_index, X_agreement, models_ccc,
+      free, innovation, X_mean, mean_index, X_var, var_index, X_agreement, models_ccc,
       group_edge, wall_basis, onset, prior_mean, prior_root, precision_basis, source, count, centre, noise,
       item, item_edge, cluster, cluster_edge, seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
   target += moments[rows(moments)];
   for (b in 1:B) {
     int i = cell_edge[b] + 1;
     int j = cell_edge[b + 1];
+    int paired = rule[b] <= 4 ? j : i - 1;  // single scores need none of the second rating
+    vector[n] mu1 = moments[at[1, i:j]];
+    vector[n] sigma1 = moments[at[3, i:j]];
+    vector[paired - i + 1] mu2 = moments[at[2, i:paired]];
+    vector[paired - i + 1] sigma2 = moments[at[4, i:paired]];
+    vector[paired - i + 1] cor = moments[at[5, i:paired]];
     target += dot_product(frequency[i:j], log_class_prob(
-        rule[b], moments[at[1, i:j]], moments[at[2, i:j]], moments[at[3, i:j]], moments[at[4, i:j]],
-        moments[at[5, i:j]], limits[i:j], node[node_edge[b] + 1:node_edge[b + 1]],
-        weight[node_edge[b] + 1:node_edge[b + 1]]));
+        rule[b], mu1, mu2, sigma1, sigma2, cor, classes[i:j],
+        node[node_edge[b] + 1:node_edge[b + 1]], weight[node_edge[b] + 1:node_edge[b + 1]]));
   }
 }
 generated quantities {
-  vector[P] agreement = agreement_coefficients(origin + whitening * whitened, X_mean, mean_index, X_var, var_index,
-                                               X_agreement, models_ccc, group_edge, wall_basis, onset);
+  vector[P] agreement = agreement_coefficients(
+      whitened, origin, whitening, X_mean, mean_index, X_var, var_index, X_agreement, models_ccc,
+      group_edge, wall_basis, onset);
 }

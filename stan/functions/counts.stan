@@ -2,8 +2,8 @@
 // site's centre and precision, for the first rating and then the second. Binomial coefficients
 // are left out. Needs conditioning.stan.
 
-vector binomial_kernel(vector latent, data vector successes, data vector trials) {
-  return successes .* latent - trials .* log1p_exp(latent);
+real binomial_kernel(vector latent, data matrix counts) {
+  return dot_product(counts[:, 1] - counts[:, 2], latent) + dot_product(counts[:, 2], log_inv_logit(latent));
 }
 
 /** two_effects for the independent normals behind a pair of logits. */
@@ -25,9 +25,9 @@ real sampled_pairs(vector mu1, vector mu2, vector sigma1, vector sigma2, vector 
   array[7] vector[n] map = pair_map(mu1, mu2, sigma1, sigma2, cor, counts);
   vector[n] x1 = map[1] + map[2] .* e1 + map[3] .* e2;
   vector[n] x2 = map[4] + map[5] .* e2;
+  vector[2 * n] latent = append_row(mu1 + sigma1 .* x1, mu2 + map[6] .* x1 + map[7] .* x2);
   return innovation_density(append_row(x1, x2), map[2] .* map[5])
-         + sum(binomial_kernel(mu1 + sigma1 .* x1, counts[:, 1], counts[:, 2]))
-         + sum(binomial_kernel(mu2 + map[6] .* x1 + map[7] .* x2, counts[:, 5], counts[:, 6]));
+         + binomial_kernel(latent, append_row(counts[:, 1:2], counts[:, 5:6]));
 }
 
 /** Likewise for single counts. */
@@ -36,7 +36,8 @@ real sampled_singles(vector mu, vector sigma, data matrix counts, vector e) {
   vector[n] pull = counts[:, 4] .* sigma;
   vector[n] scale = inv_sqrt(1 + pull .* sigma);
   vector[n] x = scale .* (scale .* pull .* (counts[:, 3] - mu) + e);
-  return innovation_density(x, scale) + sum(binomial_kernel(mu + sigma .* x, counts[:, 1], counts[:, 2]));
+  vector[n] latent = mu + sigma .* x;
+  return innovation_density(x, scale) + binomial_kernel(latent, counts);
 }
 
 /**
@@ -58,11 +59,11 @@ vector log_count_prob(vector mu1, vector mu2, vector sigma1, vector sigma2, vect
   matrix[n, 3] rise = diag_pre_multiply(counts[:, 1], logit1) + diag_pre_multiply(counts[:, 5], logit2)
                       - diag_pre_multiply(map[1], x1) - diag_pre_multiply(map[4], x2);
   // Heights are relative to the centre's, so that none underflows.
-  vector[n] loss = counts[:, 2] .* log1p_exp(logit1[:, 1]) + counts[:, 6] .* log1p_exp(logit2[:, 1]);
+  vector[n] loss = -(counts[:, 2] .* log_inv_logit(-logit1[:, 1]) + counts[:, 6] .* log_inv_logit(-logit2[:, 1]));
   matrix[n, 6] shape = append_col(
       append_col(loss, rise[:, 2:3]),
       append_col(-0.5 * append_col(square(map[2]), square(map[3]) + square(map[5])), -map[2] .* map[3]));
-  matrix[n, k] height = exp(shape * quadratic - rep_matrix(counts[:, 2], k) .* log1p_exp(logit1 * linear)
-                            - rep_matrix(counts[:, 6], k) .* log1p_exp(logit2 * linear));
+  matrix[n, k] height = exp(shape * quadratic + diag_pre_multiply(counts[:, 2], log_inv_logit(logit1 * -linear))
+                            + diag_pre_multiply(counts[:, 6], log_inv_logit(logit2 * -linear)));
   return log(map[2] .* map[5] .* (height * weight)) + rise[:, 1] - loss + 0.5 * (square(map[1]) + square(map[4]));
 }

@@ -1,4 +1,5 @@
-// Standard normal probabilities of intervals. An open end is a huge finite limit.
+// Standard normal probabilities of intervals. An open end is a huge finite limit. Each interval is
+// mirrored into the lower tail, where nothing cancels.
 
 /** log Phi(x), to full relative precision however far x is into the lower tail. */
 vector log_Phi(vector x) {
@@ -11,13 +12,17 @@ vector log_Phi(vector x) {
                / (1 - t_edge * (1 - t_edge * (3 - 15 * t_edge))));
 }
 
-/** P(low < Z < high). The interval is mirrored into the lower tail, where nothing cancels. */
-vector interval_prob(vector low, vector high) {
-  return 0.5 * (erfc(fmax(low, -high) * sqrt(0.5)) - erfc(fmax(high, -low) * sqrt(0.5)));
+/** P(|Z - middle| < half). */
+vector interval_prob(vector middle, vector half) {
+  vector[rows(half)] distance = abs(middle);
+  return Phi(half - distance) - Phi(-(half + distance));
 }
 
-/** log P(low < Z < high), for intervals whose probability may underflow. */
-vector log_interval_prob(vector low, vector high) {
-  vector[rows(low)] top = log_Phi(fmin(high, -low));
-  return top + log1m_exp(log_Phi(fmin(low, -high)) - top);
+/** log P(|Z - middle| < half), for intervals whose probability may underflow. */
+vector log_interval_prob(vector middle, vector half) {
+  int n = rows(half);
+  vector[n] distance = abs(middle);
+  vector[2 * n] ends = append_row(half - distance, -(half + distance));
+  vector[2 * n] below = log_Phi(ends);
+  return head(below, n) + log1m_exp(tail(below, n) - head(below, n));
 }

@@ -31,14 +31,18 @@ vector inside_wall(vector free, vector most, data int positive, data matrix X_ag
   return radial_map(free, X_agreement, most, positive, wall_basis[:, 1], onset);
 }
 
-/** The agreement coefficients that belong to the free values. */
-vector agreement_coefficients(vector free, data array[] matrix X_mean, data array[,] int mean_index,
+/** The agreement coefficients at a draw. */
+vector agreement_coefficients(vector whitened, data vector origin, data matrix whitening,
+                              data array[] matrix X_mean, data array[,] int mean_index,
                               data array[] matrix X_var, data array[,] int var_index,
                               data matrix X_agreement, data int models_ccc,
                               data array[] int group_edge, data matrix wall_basis, data real onset) {
   int P = cols(X_agreement);
-  vector[rows(X_agreement)] most = ceiling(predictor(X_mean, mean_index, free),
-                                           exp(predictor(X_var, var_index, 0.5 * free)), models_ccc);
+  int G = rows(X_agreement);
+  vector[rows(origin)] free = origin + whitening * whitened;
+  matrix[G, size(X_mean)] mu = predictor(X_mean, mean_index, free);
+  matrix[G, size(X_mean)] sigma = exp(predictor(X_var, var_index, 0.5 * free));
+  vector[G] most = ceiling(mu, sigma, models_ccc);
   return head(inside_wall(head(free, P), most, size(X_mean) > 2, X_agreement, group_edge, wall_basis, onset), P);
 }
 
@@ -75,8 +79,9 @@ vector latent_moments(vector free, vector innovation, data array[] matrix X_mean
   int n = size(source);
   int length = R == 2 ? 5 * n + 1 : 2 * n + 1;
   vector[length] out;
+  vector[2] icc = Phi(tail(free, 2));
   if (R == 2) {
-    out = given_cluster(mu[source], sigma[source], cor[source], Phi(tail(free, 2)), innovation,
+    out = given_cluster(mu[source], sigma[source], cor[source], icc, innovation,
                         count, centre, noise, cluster, cluster_edge);
   } else {
     matrix[G, R] loading = loadings(cor, sigma, precision_basis * free);
@@ -86,7 +91,7 @@ vector latent_moments(vector free, vector innovation, data array[] matrix X_mean
     if (size(cluster) == 0) {
       out = given_item(location, load, spread, innovation, centre, noise, item, item_edge);
     } else {
-      out = given_cluster_and_item(location, load, spread, Phi(tail(free, 2)), innovation, centre, noise,
+      out = given_cluster_and_item(location, load, spread, icc, innovation, centre, noise,
                                    item, item_edge, cluster, cluster_edge,
                                    seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
     }

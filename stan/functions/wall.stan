@@ -6,14 +6,18 @@
 /** The largest overall CCC that the raters' means and SDs (a column per rater) allow. */
 vector accuracy(matrix mu, matrix sigma) {
   int R = cols(mu);
+  vector[rows(mu)] out;
   if (R == 2) {  // the same formula, in fewer passes
-    return 2 * sigma[:, 1] .* sigma[:, 2]
-           ./ (square(mu[:, 1] - mu[:, 2]) + square(sigma[:, 1]) + square(sigma[:, 2]));
+    vector[rows(mu)] first = sigma[:, 1];
+    vector[rows(mu)] second = sigma[:, 2];
+    out = 2 * first .* second ./ (square(mu[:, 1] - mu[:, 2]) + square(first) + square(second));
+  } else {
+    vector[R] ones = rep_vector(1, R);
+    vector[rows(mu)] variance = square(sigma) * ones;
+    out = (square(sigma * ones) - variance)
+          ./ ((R - 1) * variance + R * (square(mu - rep_matrix(mu * (ones / R), R)) * ones));
   }
-  vector[R] ones = rep_vector(1, R);
-  vector[rows(mu)] variance = square(sigma) * ones;
-  return (square(sigma * ones) - variance)
-         ./ ((R - 1) * variance + R * (square(mu - rep_matrix(mu * (ones / R), R)) * ones));
+  return out;
 }
 
 /**
@@ -24,7 +28,7 @@ vector radial_map(vector free, data matrix X, vector most, data int positive,
                   data vector constant, data real onset) {
   int P = rows(free);
   vector[rows(X)] z = X * free;
-  vector[rows(X)] wall = 0.5 * log((1 + most) ./ (1 - most));
+  vector[rows(X)] wall = 0.5 * log((1 + most) ./ (1 - most));  // atanh, at half the cost
   real centre = 0;
   real reach;
   if (positive) {

@@ -7,7 +7,7 @@ from boundagree.bounded.families.base import Family
 from boundagree.bounded.families.rectangles import legendre, log_interval, log_rectangle, truncated_moments
 from boundagree.bounded.likelihood import Cells, Likelihood, Quadrature, Rule, Trial
 
-_OPEN = 1e30  # Stan's stand-in for an infinite limit, since infinity would spoil the gradient
+_OPEN = 1e6  # Stan's stand-in for an infinite limit: beyond any logit, yet leaving ten digits to the other
 NARROW, STRIP, TAIL, CORNER, NARROW_SINGLE, SINGLE, TAIL_SINGLE = range(1, 8)  # see rectangle.stan
 
 
@@ -63,7 +63,9 @@ class Intervals(Family):
             )
             for size in sizes
         ]
-        rows = np.nan_to_num(cells.evidence, posinf=_OPEN, neginf=-_OPEN).reshape(-1, 4)
-        quadrature = Quadrature("log_class_prob", "limits", rows, cells, exact, trial.engine)
+        low, high = np.nan_to_num(cells.evidence, posinf=_OPEN, neginf=-_OPEN).T
+        classes = np.stack([high + low, high - low], axis=1).reshape(4, -1) / 2
+        rows = np.vstack([classes, 1.0 * (high == _OPEN) - (low == -_OPEN)]).T
+        quadrature = Quadrature("log_class_prob", "classes", rows, cells, exact, trial.engine)
         blocks = quadrature.choose(ladder, trial, truth)
         return quadrature.likelihood(blocks, {"rule": [rule.arguments["rule"] for rule, _ in blocks]})
