@@ -33,8 +33,8 @@ model {
     int i = cell_edge[b] + 1;
     int j = cell_edge[b + 1];
     int paired = rule[b] <= 4 ? j : i - 1;  // single scores need none of the second rating
-    vector[n] mu1 = moments[at[1, i:j]];
-    vector[n] sigma1 = moments[at[3, i:j]];
+    vector[j - i + 1] mu1 = moments[at[1, i:j]];
+    vector[j - i + 1] sigma1 = moments[at[3, i:j]];
     vector[paired - i + 1] mu2 = moments[at[2, i:paired]];
     vector[paired - i + 1] sigma2 = moments[at[4, i:paired]];
     vector[paired - i + 1] cor = moments[at[5, i:paired]];
