@@ -1,0 +1,1 @@
+"""How well a fit describes its data: replicated scores, predictive checks and cross-validation."""
