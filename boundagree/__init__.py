@@ -7,6 +7,7 @@ from boundagree.bounded.families.normal import Continuous, Normal
 from boundagree.bounded.fit import BoundedFit
 from boundagree.bounded.fitting import bln
 from boundagree.bounded.simulation import simulate
+from boundagree.categorical.compare import compare
 from boundagree.categorical.loglinear import loglinear
 from boundagree.categorical.model import Elimination, LogLinearFit
 from boundagree.classical.concordance import ccc
@@ -50,6 +51,7 @@ __all__ = [
     "bland_altman",
     "bln",
     "ccc",
+    "compare",
     "datasets",
     "kappa",
     "load",

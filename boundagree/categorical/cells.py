@@ -150,6 +150,8 @@ def _check_scores(scores: Any, declared: Categories) -> FloatArray:
             "`scores` must give one finite number, not all the same, for each of the categories "
             f"{list(declared.levels)}: as a list in that order, or as a dict by category."
         )
+    if np.abs(values).min() > 10_000 * np.ptp(values):
+        raise ArgumentError("`scores` differ too little for their size. Subtract a constant from them all.")
     return values
 
 

@@ -57,6 +57,9 @@ class Formula:
 
     def with_terms(self, terms: Iterable[Term]) -> "Formula":
         """The model with other terms, in an order that survives being printed and read again."""
+        if self.by_pair:
+            terms = [term if term.is_agreement else Term((), _within_pair(term.covariates)) for term in terms]
+        terms = [term for term in terms if term.factors]
         ordered = sorted(dict.fromkeys(terms), key=lambda term: (term.is_agreement, len(term.factors)))
         return replace(self, terms=tuple(ordered))
 
@@ -78,9 +81,7 @@ class Formula:
         """What the margins depend on within each pair of raters, if each pair has its own."""
         if not self.by_pair:
             return None
-        within = [
-            tuple(f for f in term.covariates if parse_factor(f).variables != (PAIR,)) for term in self.terms
-        ]
+        within = [_within_pair(term.covariates) for term in self.terms]
         return Terms(tuple(_with_lower_orders(sorted(within))))
 
     def label(self, term: Term) -> str:
@@ -133,8 +134,7 @@ def complete(formula: Formula, scale: Scale, strict: bool) -> Formula:
     written = any(term.holds_margins for term in formula.terms)
     named = any(effect.kind == "rater" for term in formula.terms for effect in term.effects)
     if len(formula.raters) > 2 and (strict or named or not written):
-        terms = [Term((), term.covariates) if term.is_margin else term for term in formula.terms]
-        return replace(formula, by_pair=True).with_terms(term for term in terms if term.factors)
+        return replace(formula, by_pair=True).with_terms(formula.terms)
     if not written:
         crossed = _with_lower_orders(term.covariates for term in formula.terms)
         margins = [Term((effect,), covariates) for covariates in crossed for effect in OWN_MARGINS]
@@ -166,6 +166,10 @@ def has_margins(terms: Iterable[Term], covariates: tuple[str, ...], scale: Scale
         return True
     single = [scale.columns(effect, ())[1] for effect in effects if effect.kind == "margin"]
     return bool(single) and np.linalg.matrix_rank(np.hstack(single)) >= scale.size - 1
+
+
+def _within_pair(covariates: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(factor for factor in covariates if parse_factor(factor).variables != (PAIR,))
 
 
 def _subsets(covariates: tuple[str, ...]) -> list[tuple[str, ...]]:

@@ -25,7 +25,10 @@ def coordinate(labels: Iterable[Any]) -> np.ndarray:
 
 def describe(values: Iterable[Any]) -> list[str]:
     """Labels as text, and numbers without needless digits."""
-    return [f"{value:.10g}" if isinstance(value, float) else str(value) for value in values]
+    return [
+        f"{value:.{6 if abs(value) < 1e4 else 12}g}" if isinstance(value, float) else str(value)
+        for value in values
+    ]
 
 
 def describe_rows(rows: pd.DataFrame) -> list[str]:

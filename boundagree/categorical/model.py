@@ -168,7 +168,7 @@ class LogLinearFit(Printable):
         >>> import boundagree as ba
         >>> model = ba.loglinear("~ stratum * exact", [[[40, 10], [5, 45]], [[30, 20], [15, 35]]])
         >>> round(model.test("stratum").p_value.item(), 4)
-        0.0007
+        0.0008
         """
         test = selection.covariate_test(self._fit, odds.check_agreement_variable(self._fit, variable))
         return xr.Dataset(test.as_row(self._fit.sample))
@@ -225,7 +225,8 @@ class LogLinearFit(Printable):
 def _aic(fit: Fit) -> float:
     cost, maximum = float(fit.n_parameters), fit.solution.maximum
     if not fit.sample.independent:
-        cost += effective_parameters(fit.sample, maximum) - len(maximum.beta)
+        # A parameter that rests on one cluster seems to have no variance, but must not come free.
+        cost += max(effective_parameters(fit.sample, maximum) - len(maximum.beta), 0)
     return 2 * (cost - fit.log_likelihood)
 
 

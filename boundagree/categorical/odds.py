@@ -13,9 +13,9 @@ from boundagree.arrays import FloatArray, IntArray
 from boundagree.categorical.contrasts import FIELDS, estimate_contrasts
 from boundagree.categorical.fit import Fit
 from boundagree.categorical.labels import coordinate, free_name
-from boundagree.categorical.sample import Sample
 from boundagree.errors import ArgumentError, suggest
 from boundagree.inputs.design import MAX_CELLS
+from boundagree.inputs.expression import parse_factor
 from boundagree.inputs.table import as_frame, check_level
 
 # A numeric covariate with no more values than this is shown at each of them, like a factor.
@@ -31,13 +31,16 @@ class Setting:
     coords: dict[str, Any]
 
 
-def usual_values(sample: Sample, variable: str) -> Any:
+def usual_values(fit: Fit, variable: str) -> Any:
     """A list of a covariate's values if they are few or are labels, and otherwise its median."""
+    sample = fit.sample
     column = sample.patterns[variable]
     if column.dtype == "category":
         return column.cat.remove_unused_categories().cat.categories.tolist()
     values = column.to_numpy()
-    if len(distinct := np.unique(values)) <= _FEW_VALUES:
+    distinct, factors = np.unique(values), {f for term in fit.formula.terms for f in term.covariates}
+    functions = (f for f in factors - {variable} if parse_factor(f).variables == (variable,))
+    if len(distinct) <= _FEW_VALUES or any(sample.factor(f).shape[1] == len(distinct) for f in functions):
         return distinct.tolist()
     return float(np.quantile(values, 0.5, weights=sample.totals, method="inverted_cdf"))
 
@@ -45,7 +48,7 @@ def usual_values(sample: Sample, variable: str) -> Any:
 def usual_rows(fit: Fit, most: int) -> pd.DataFrame:
     """The first combinations of the usual values of the covariates that agreement depends on."""
     names = list(fit.formula.agreement_variables)
-    lists = [_as_list(usual_values(fit.sample, name)) for name in names]
+    lists = [_as_list(usual_values(fit, name)) for name in names]
     return pd.DataFrame(list(islice(product(*lists), most)), columns=names)
 
 
@@ -69,7 +72,7 @@ def choose_setting(fit: Fit, at: Any) -> Setting:
             others = suggest(name, fit.formula.variables) if fit.formula.variables else "It has none."
             raise ArgumentError(f"{name!r} is not a covariate of the model. {others}")
     given = {str(name): values for name, values in (at or {}).items()}
-    chosen = {name: usual_values(fit.sample, name) for name in fit.formula.agreement_variables} | given
+    chosen = {name: usual_values(fit, name) for name in fit.formula.agreement_variables} | given
     lists = {name: _as_list(v) for name, v in chosen.items()}
     sizes = {free_name(name): len(lists[name]) for name, v in chosen.items() if pd.api.types.is_list_like(v)}
     _check_size(np.prod([float(size) for size in sizes.values()]) * 100)
@@ -138,7 +141,7 @@ def ratios_of_odds_ratios(
     level: float,
 ) -> xr.Dataset:
     variable = check_agreement_variable(fit, variable)
-    values = usual_values(fit.sample, variable) if values is None else values
+    values = usual_values(fit, variable) if values is None else values
     if not pd.api.types.is_list_like(values) or len(values := list(values)) < 2:
         raise ArgumentError(f"Give two or more values of {variable!r} to compare, as in values=[40, 60].")
     if not isinstance(at, Mapping | None):

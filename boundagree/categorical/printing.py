@@ -73,7 +73,10 @@ def _coefficients(fit: Fit) -> list[Block]:
     which = f"The first {len(shown)} of {len(terms)} agreement" if len(shown) < len(terms) else "Agreement"
     rest = "" if len(shown) == len(fit.to_user) else " (summary() has all the coefficients)"
     table = _format(dict(zip(FIELDS, found)), pd.Index(fit.regressors.names[shown]), 4)
-    return [f"{which} terms, with 95% intervals{rest}:", table]
+    blocks: list[Block] = [f"{which} terms, with 95% intervals{rest}:", table]
+    if (np.isfinite(found[0]) & np.isnan(found[1])).any():
+        blocks.append("An estimate that rests on a single cluster has no standard error, interval or test.")
+    return blocks
 
 
 def telling_pairs(scale: Scale) -> tuple[IntArray, IntArray, list[str]]:
@@ -132,7 +135,7 @@ def _goodness(fit: Fit, aic: float) -> list[Block]:
     if not adjusted:
         verdict = "The model is saturated: it reproduces the table, so its fit cannot be tested."
     elif np.isnan(p_value):
-        verdict = "The cells are too many or too sparse for the deviance to test the fit. Use ba.compare()."
+        verdict = "The deviance is no test of fit with these cells. Try larger models in ba.compare()."
     elif p_value < 0.05:
         verdict = (
             "The model fits badly, so its odds ratios may mislead. plot('residuals') shows where; terms such "
@@ -149,6 +152,12 @@ def _cautions(fit: Fit) -> list[str]:
             "coefficients infinite or undetermined; the others are unaffected. The finite limit of an "
             "infinite estimate is from the profile likelihood."
         )
+    for rater, codes in zip(fit.sample.raters, fit.sample.items.codes.T):
+        if len(given := np.unique(codes[codes >= 0])) == 1:
+            label = scale.declared.levels[given[0]]
+            cautions.append(
+                f"{rater!r} always gave {label!r}, which says nothing of agreement beyond chance."
+            )
     if fit.aliased:
         cautions.append(f"Left out because earlier terms determine them: {_some(fit.aliased)}.")
     if unused := [level for level in scale.declared.levels if level not in scale.levels]:
@@ -168,5 +177,5 @@ def _inference(fit: Fit) -> str:
     sentence = describe_inference(fit.sample.items.clusters)
     if fit.sample.independent:
         return sentence
-    pairs = "All pairs of one item's ratings count as one observation. " * (len(fit.sample.raters) > 2)
-    return f"{pairs}{sentence} Standard errors are robust, and the tests and the AIC are adjusted to match."
+    pairs = " The pairs of ratings of one item are not taken for independent." * (len(fit.sample.raters) > 2)
+    return f"{sentence}{pairs} Standard errors are robust, and the tests and the AIC are adjusted to match."

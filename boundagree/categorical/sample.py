@@ -16,6 +16,8 @@ from boundagree.inputs.design import MAX_CELLS, Design, build_design
 from boundagree.inputs.table import distinct_rows
 from boundagree.inputs.terms import Terms
 
+# Beyond this, one disagreement would be lost in the rounding of the other counts.
+MAX_ITEMS = 10**10
 MAX_RATED_PAIRS = 5 * 10**7
 # Keeps a block's arrays in the processor's cache.
 _BLOCK_CELLS = 2**16
@@ -82,6 +84,10 @@ class Sample:
             self._designs[terms, full_rank] = build_design(terms, self.patterns, None, weights, full_rank)
         return self._designs[terms, full_rank]
 
+    def factor(self, text: str) -> FloatArray:
+        """The distinct rows of one factor of a formula, with a column for every level if it has levels."""
+        return self.design(Terms(((text,),), intercept=False), full_rank=False).patterns
+
     def by(self, variables: Collection[str]) -> "Sample":
         """The same items, with patterns of only these covariates."""
         items = self.items
@@ -96,6 +102,10 @@ def pool(raters: tuple[str, ...], scale: Scale, rows: Items) -> Sample:
     values = [v.array.codes if v.dtype == "category" else v.to_numpy() for _, v in rows.covariates.items()]
     first, inverse = distinct_rows(*values, rows.codes, *rows.clusters.values())
     items = replace(rows.take(first), weights=np.bincount(inverse, rows.weights).astype(np.int64))
+    if (total := items.weights.sum(dtype=np.float64)) > MAX_ITEMS:
+        raise DataError(
+            f"The counts add up to {total:.3g} items, and the limit is {MAX_ITEMS:.0e}. Check them."
+        )
     new = np.arange(len(first)) == 0
     for column in values:
         new[1:] |= np.diff(column[first]) != 0
@@ -105,7 +115,7 @@ def pool(raters: tuple[str, ...], scale: Scale, rows: Items) -> Sample:
         item, left, right = _all_pairs(items.codes >= 0)
         one, other = items.codes[item, left], items.codes[item, right]
         new = np.append(True, (np.diff(left) != 0) | (np.diff(right) != 0))
-        labels = [f"{raters[i]} vs {raters[j]}" for i, j in zip(left[new], right[new])]
+        labels = [f"{raters[i]} - {raters[j]}" for i, j in zip(left[new], right[new])]
         pair = pd.Categorical.from_codes(np.cumsum(new) - 1, labels)
         new[1:] |= np.diff(pattern[item]) != 0
         pattern = np.cumsum(new) - 1
@@ -128,7 +138,9 @@ def pool(raters: tuple[str, ...], scale: Scale, rows: Items) -> Sample:
 
 
 def _take(frame: pd.DataFrame, rows: IntArray) -> pd.DataFrame:
-    return frame.take(rows).reset_index(drop=True)
+    taken = frame.take(rows)
+    taken.index = pd.RangeIndex(len(rows))
+    return taken
 
 
 def _all_pairs(rated: np.ndarray) -> tuple[IntArray, IntArray, IntArray]:

@@ -13,7 +13,6 @@ from boundagree.categorical.nested import RatioTest, likelihood_ratio
 from boundagree.categorical.sample import Sample
 from boundagree.errors import ArgumentError
 from boundagree.inputs.expression import parse_factor
-from boundagree.inputs.terms import Terms
 
 
 class Step(NamedTuple):
@@ -68,8 +67,10 @@ def _removable(term: Term, formula: Formula) -> bool:
         return False
     if term.is_agreement:
         return True
+    if not term.covariates:
+        return term.effects[0].kind == "margin" and Term((MARGINS,)) in formula.terms
     above = (other for other in formula.terms if other.is_agreement)
-    return bool(term.covariates) and not any(set(term.covariates) <= set(other.covariates) for other in above)
+    return not any(set(term.covariates) <= set(other.covariates) for other in above)
 
 
 def _without(formula: Formula, sample: Sample, lowered: dict[Term, list[list[str]]]) -> Formula:
@@ -86,7 +87,7 @@ def _without(formula: Formula, sample: Sample, lowered: dict[Term, list[list[str
             if _span_a_constant(factors, sample)
         ]
         if formula.by_pair:
-            implied += [Term((), term.covariates)] if term.covariates else []
+            implied.append(Term((), term.covariates))
         elif term.effects == (SYMMETRY,):
             implied.append(Term((MARGINS,), term.covariates))
         for other in implied:
@@ -98,5 +99,4 @@ def _without(formula: Formula, sample: Sample, lowered: dict[Term, list[list[str
 
 
 def _span_a_constant(factors: Sequence[str], sample: Sample) -> bool:
-    designs = (sample.design(Terms(((factor,),), intercept=False), full_rank=False) for factor in factors)
-    return all(np.allclose(design.patterns.sum(axis=1), 1) for design in designs)
+    return all(np.allclose(sample.factor(factor).sum(axis=1), 1) for factor in factors)

@@ -13,7 +13,7 @@ from boundagree.arrays import FloatArray
 from boundagree.plots.style import GREY, INK, LIGHT, plain, styled, subplots
 
 _MAX_LEVELS_WITH_NUMBERS = 10
-_MAX_TICKS = 20
+_MAX_TICKS = 14
 _NEAR = "#a8a8a8"
 
 
@@ -31,15 +31,15 @@ def _lay_out(panels: Panels, margin: float) -> tuple[Figure, Sequence[Axes]]:
     """A figure with room for the levels' names, and `margin` inches more for a key at its side."""
     n = len(panels.values)
     columns = n if n <= 3 else int(np.ceil(np.sqrt(n)))
-    side = (2.8 if n <= 4 else 2.0) + 0.05 * min(max(map(len, panels.levels)), 40)
+    side = (2.8 if n <= 4 else 2.1) + 0.05 * min(max(map(len, panels.levels)), 40)
     canvas, axes = subplots(n, columns=columns, width=side + margin / columns, height=side)
     for ax, title in zip(axes, panels.titles):
         ax.set_title(plain(title))
-    if n == 1:
-        axes[0].set(ylabel=plain(panels.raters[0]), xlabel=plain(panels.raters[1]))
-    else:
-        canvas.supylabel(plain(panels.raters[0]))
-        canvas.supxlabel(plain(panels.raters[1]))
+    for ax in axes[::columns]:
+        ax.set_ylabel(plain(panels.raters[0]))
+    for ax in axes[-columns:]:
+        ax.set_xlabel(plain(panels.raters[1]))
+    canvas.set_layout_engine("compressed", w_pad=0.08, h_pad=0.06)
     return canvas, list(axes)
 
 
@@ -128,15 +128,18 @@ def odds_ratio_forest(
 ) -> Figure:
     """Odds ratios given as (group, pair), on a log axis. An arrow marks an interval that runs off it."""
     rows: list[tuple[str, tuple[float, ...] | None]] = []
+    several = len(groups) > 1
     for k, pair in enumerate(pairs):
-        rows += [(pair, None)] if any(groups) else []
-        rows += [(name or pair, (estimate[g, k], lower[g, k], upper[g, k])) for g, name in enumerate(groups)]
+        rows += [(pair, None)] if several else []
+        for g, group in enumerate(groups):
+            rows.append((group if several else pair, (estimate[g, k], lower[g, k], upper[g, k])))
     width = 4.2 + 0.065 * max(len(name) for name, _ in rows)
-    canvas, (ax,) = subplots(width=width, height=0.8 + 0.21 * len(rows))
+    canvas, (ax,) = subplots(width=width, height=1 + 0.21 * len(rows))
     values = np.append([estimate, lower, upper], 1)
     values = values[(values > 1e-12) & (values < 1e12)]
     left, right = values.min() / 1.6, values.max() * 1.6
     ax.set(xscale="log", xlim=(left, right), ylim=(len(rows) - 0.4, -0.6))
+    ax.set_title("" if several else plain(groups[0]))
     ax.axvline(1, color=LIGHT, zorder=0)
     for y, (_, found) in enumerate(rows):
         if found is None:
@@ -166,4 +169,4 @@ def odds_ratio_forest(
 def _short(value: float) -> str:
     if not np.isfinite(value):
         return "?" if np.isnan(value) else "\N{INFINITY}"
-    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+    return f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
