@@ -13,7 +13,7 @@ import xarray as xr
 
 from boundagree import storage
 from boundagree.bounded import prediction, printing
-from boundagree.bounded.checks import replication
+from boundagree.bounded.checks import predictive, replication
 from boundagree.bounded.families.base import Family
 from boundagree.bounded.families.choice import restore_family
 from boundagree.bounded.latent import Coefficients
@@ -125,6 +125,7 @@ class BoundedFit(Printable):
         return describe(np.stack(list(rows.values()), axis=-1), level, index)
 
     predict = prediction.predict
+    check = predictive.check
     replicate = replication.replicate
 
     def to_datatree(self) -> xr.DataTree:
