@@ -29,13 +29,19 @@ from boundagree.errors import (
 )
 from boundagree.fits import load
 from boundagree.inputs.long import widen
+from boundagree.studies.methods import BlnMethod, ClassicalMethod
+from boundagree.studies.planning import sample_size
+from boundagree.studies.scenario import Scenario
+from boundagree.studies.study import simulation_study
 
 __all__ = [
     "ArgumentError",
     "Binomial",
+    "BlnMethod",
     "BoundagreeError",
     "BoundagreeWarning",
     "BoundedFit",
+    "ClassicalMethod",
     "Coarsened",
     "Continuous",
     "ConvergenceWarning",
@@ -47,6 +53,7 @@ __all__ = [
     "FormulaError",
     "LogLinearFit",
     "Normal",
+    "Scenario",
     "ScoreError",
     "bland_altman",
     "bln",
@@ -56,7 +63,9 @@ __all__ = [
     "kappa",
     "load",
     "loglinear",
+    "sample_size",
     "simulate",
+    "simulation_study",
     "summarize",
     "tdi",
     "widen",

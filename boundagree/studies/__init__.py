@@ -1,0 +1,1 @@
+"""Simulation studies, and the planning of sample sizes."""

@@ -1,0 +1,52 @@
+"""What a study estimates: "ccc", the latent CCC of all the items, or "part:term", a coefficient."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from boundagree.arrays import FloatArray, IntArray
+from boundagree.bounded.fit import BoundedFit
+from boundagree.bounded.latent import Latent
+from boundagree.bounded.predictors import Part, Predictors
+from boundagree.inputs.covariates import own_column
+from boundagree.studies.scenario import Scenario
+
+CCC = "ccc"
+
+
+def true_values(scenario: Scenario) -> dict[str, float]:
+    truth = scenario.truth()
+    given = truth.predictors.by_term(scenario.coefficients, "coefficients")
+    values = {CCC: float(_pooled_ccc(truth.latent, np.bincount(truth.predictors.pattern))[0])}
+    return values | {
+        name: float(given.get((part.name, r), {}).get(term, 0))
+        for name, part, r, term in _coefficients(truth.predictors)
+    }
+
+
+def posterior_draws(fit: BoundedFit) -> dict[str, FloatArray]:
+    predictors, beta = fit.model.predictors, fit._coefficients
+    counts = np.bincount(predictors.pattern, fit.model.counts)
+    draws = {CCC: _pooled_ccc(beta.latent(predictors.matrices), counts)}
+    by_part = {"mean": beta.mean, "var": beta.var, beta.link: beta.agreement[:, None]}
+    return draws | {
+        name: by_part[part.name][:, r, part.terms.index(term)]
+        for name, part, r, term in _coefficients(predictors)
+    }
+
+
+def _coefficients(predictors: Predictors) -> Iterator[tuple[str, Part, int, str]]:
+    for part in predictors.parts:
+        for r, (design, rater) in enumerate(zip(part.designs, predictors.formula.raters)):
+            prefix = part.name if part is predictors.agreement else own_column(part.name, rater)
+            yield from ((f"{prefix}:{term}", part, r, term) for term in design.names)
+
+
+def _pooled_ccc(latent: Latent, counts: IntArray) -> FloatArray:
+    share, n_raters = counts / counts.sum(), latent.mu.shape[-1]
+    mean = share @ latent.mu
+    gap = latent.mu - mean[:, None]
+    within = latent.cor * (latent.sigma.sum(axis=-1) ** 2 - (latent.sigma**2).sum(axis=-1))
+    between = gap.sum(axis=-1) ** 2 - (gap**2).sum(axis=-1)
+    variance = (gap**2 + latent.sigma**2).sum(axis=-1) @ share
+    return (within + between) @ share / ((n_raters - 1) * variance + n_raters**2 * mean.var(axis=-1))
