@@ -13,10 +13,11 @@ import xarray as xr
 
 from boundagree import storage
 from boundagree.bounded import prediction, printing
-from boundagree.bounded.checks import predictive, replication
+from boundagree.bounded.checks import pointwise, predictive, replication
 from boundagree.bounded.families.base import Family
 from boundagree.bounded.families.choice import restore_family
 from boundagree.bounded.latent import Coefficients
+from boundagree.bounded.measures.agreement import agreement
 from boundagree.bounded.model import Model, read_model
 from boundagree.bounded.sampler import Diagnostics
 from boundagree.draws import describe
@@ -125,6 +126,9 @@ class BoundedFit(Printable):
         return describe(np.stack(list(rows.values()), axis=-1), level, index)
 
     predict = prediction.predict
+    log_likelihood = pointwise.log_likelihood
+    loo = pointwise.loo
+    agreement = agreement
     check = predictive.check
     replicate = replication.replicate
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -11,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from boundagree.arrays import BoolArray, FloatArray
+from boundagree.bounded.families.scales import Scale, Smooth
 from boundagree.bounded.likelihood import Cells, Likelihood, Trial
 from boundagree.errors import ArgumentError, ScoreError
 from boundagree.inputs.table import describe_rows, numbers, plural
@@ -51,6 +53,10 @@ class Family(ABC):
     @abstractmethod
     def observe(self, latent: FloatArray, trials: FloatArray, random: np.random.Generator) -> FloatArray:
         """The scores that latent scores give rise to; the last axis is the rater."""
+
+    @abstractmethod
+    def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
+        """The distribution that `observe` draws one rater's scores from."""
 
     @abstractmethod
     def log_pair(
@@ -165,6 +171,15 @@ def to_latent(scores: FloatArray, lower: float, upper: float) -> FloatArray:
     """The logit of a score's place between the bounds, which are themselves infinite."""
     with np.errstate(divide="ignore"):
         return np.log(scores - lower) - np.log(upper - scores)
+
+
+@cache
+def logistic_scale(lower: float, upper: float) -> Scale:
+    """Scores between the bounds that are not rounded."""
+    return Smooth(
+        lambda latent: from_latent(latent, lower, upper),
+        lambda scores: to_latent(scores.clip(lower, upper), lower, upper),
+    )
 
 
 def from_latent(latent: FloatArray, lower: float, upper: float) -> FloatArray:

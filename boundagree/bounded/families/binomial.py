@@ -12,6 +12,7 @@ from scipy.special import expit
 from boundagree.arrays import BoolArray, FloatArray
 from boundagree.bounded.families.base import Family, Ratings, refuse
 from boundagree.bounded.families.logits import Logits, empirical_site, hermite_grid, log_choose, site
+from boundagree.bounded.families.scales import Counted, Scale
 from boundagree.bounded.likelihood import Cells, Likelihood, Quadrature, Rule, Trial
 from boundagree.engines.sampling import StanData
 from boundagree.errors import ArgumentError, ScoreError
@@ -112,6 +113,9 @@ class Binomial(Family):
         known = ~np.isnan(latent + trials)
         counts = random.binomial(np.where(known, trials, 0).astype(np.int64), expit(np.nan_to_num(latent)))
         return np.where(known, counts, np.nan)
+
+    def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
+        return Counted(trials, trials if as_proportion else 1)
 
     def log_pair(
         self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray

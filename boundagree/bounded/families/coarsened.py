@@ -15,10 +15,12 @@ from boundagree.bounded.families.base import (
     bounded_scores,
     check_bounds,
     from_latent,
+    logistic_scale,
     refuse,
     to_latent,
 )
 from boundagree.bounded.families.intervals import Intervals
+from boundagree.bounded.families.scales import Rounded, Scale
 from boundagree.errors import ArgumentError
 from boundagree.inputs.covariates import own_column
 
@@ -56,6 +58,9 @@ class _Classes(Intervals):
 
     def observe(self, latent: FloatArray, trials: FloatArray, random: np.random.Generator) -> FloatArray:
         return np.stack([self.of(r).score(latent[..., r]) for r in range(latent.shape[-1])], axis=-1)
+
+    def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
+        return self.of(rater)._scale
 
 
 @dataclass(frozen=True, repr=False)
@@ -146,6 +151,12 @@ class Coarsened(_Classes):
         """The limits of the classes, with the bounds."""
         inner = (self.points[1:] + self.points[:-1]) / 2 if self.breaks is None else self.breaks
         return np.concatenate([[self.lower], inner, [self.upper]])
+
+    @cached_property
+    def _scale(self) -> Scale:
+        if self.limits is not None:
+            return logistic_scale(self.lower, self.upper)
+        return Rounded(self.points, to_latent(self.edges[1:-1], self.lower, self.upper))
 
     def classify(self, scores: FloatArray) -> IntArray:
         """The class that holds each score; a score on a limit belongs to the class above it."""

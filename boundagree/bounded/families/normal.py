@@ -13,12 +13,16 @@ from boundagree.bounded.families.base import (
     bounded_scores,
     check_bounds,
     from_latent,
+    logistic_scale,
     refuse,
     to_latent,
 )
+from boundagree.bounded.families.scales import Scale, Smooth
 from boundagree.bounded.likelihood import Cells, Likelihood, Trial
 from boundagree.engines.sampling import StanData
 from boundagree.inputs.table import distinct_rows, numbers
+
+_LATENT = Smooth(np.asarray, np.asarray)
 
 
 class _Exact(Family):
@@ -83,6 +87,9 @@ class Normal(_Exact):
     def observe(self, latent: FloatArray, trials: FloatArray, random: np.random.Generator) -> FloatArray:
         return latent
 
+    def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
+        return _LATENT
+
 
 @dataclass(frozen=True)
 class Continuous(_Exact):
@@ -121,3 +128,6 @@ class Continuous(_Exact):
     def observe(self, latent: FloatArray, trials: FloatArray, random: np.random.Generator) -> FloatArray:
         inside = np.nextafter([self.lower, self.upper], [self.upper, self.lower])
         return from_latent(latent, self.lower, self.upper).clip(*inside)
+
+    def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
+        return logistic_scale(self.lower, self.upper)

@@ -1,0 +1,1 @@
+"""Agreement of whole populations of items, draw by draw."""

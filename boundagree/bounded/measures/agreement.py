@@ -1,0 +1,154 @@
+"""`fit.agreement`: how well the raters agree on a population of items."""
+
+from collections.abc import Hashable, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from threadpoolctl import threadpool_limits
+
+from boundagree.arrays import FloatArray
+from boundagree.bounded.measures.latent_scale import LATENT_MEASURES, latent_measures
+from boundagree.bounded.measures.population import Items, pair_labels, population, split
+from boundagree.bounded.measures.representatives import outside_wall, sketch
+from boundagree.bounded.measures.score_units import MOMENT_MEASURES, QUANTILE_MEASURES, ScoreUnits
+from boundagree.bounded.prediction import check_memory, warn_outside_wall
+from boundagree.classical.sample import pairwise_ccc, sample_ccc
+from boundagree.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from boundagree.bounded.fit import BoundedFit
+
+
+def agreement(
+    fit: "BoundedFit",
+    by: Hashable | None = None,
+    newdata: Any = None,
+    tdi: float = 0.9,
+    within: float | None = None,
+) -> xr.Dataset:
+    """Draws of the raters' agreement on a population of items, on the latent scale and in score units.
+
+    Each draw mixes the items' fitted distributions, and measures the mixture. So the CCC,
+    2 cov / (var1 + var2 + (mean1 - mean2)²), includes the covariance that covariates add by moving both
+    raters' means, as a sample's CCC does. It is not the mean of the items' own CCCs.
+
+    Parameters
+    ----------
+    by : column name, optional
+        Each value of this column is a population of its own. It need not be in the formula.
+    newdata : DataFrame, optional
+        Covariates of other items. By default, the items that were fitted. The fit's columns of counts, trials,
+        clusters and scores are used if it has them; without trials, items get the fitted items' mix of trials.
+    tdi : float
+        The share of the absolute differences that the total deviation index holds.
+    within : float, optional
+        The largest difference that `coverage` counts as agreement. By default 0 on a discrete scale; on a
+        continuous one `coverage` is NaN without it.
+
+    Returns
+    -------
+    Dataset
+        Along `chain`, `draw`, the `by` column and `pair`: `latent_ccc`, and in score units `score_ccc`,
+        `bias` (first rater minus second), `lower_limit` and `upper_limit` (the 2.5% and 97.5% quantiles of the
+        difference), `tdi` (the least d with P(abs difference <= d) >= `tdi`) and `coverage`. Counts out of
+        unequal trials are compared as proportions. `n` and `sample_ccc` describe each group's items.
+
+        With three or more raters `pair` starts with "overall": the overall CCC, and otherwise two raters
+        picked in random order, whose bias is 0.
+
+        With clusters, `latent_ccc_within` is the CCC among the items of one cluster, and `latent_ccc_between`
+        that of the clusters' means.
+
+        `outside_wall` is the share of draws in which a new item's CCC exceeds what its means and variances
+        allow. All but `bias` is NaN in those draws.
+
+    References
+    ----------
+    Vanbelle and Lesaffre (2018). https://doi.org/10.1177/0962280217705709
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> simulated = ba.datasets.coco()
+    >>> fit = ba.bln("ccc ~ tablets", simulated, ["physician", "patient"], ba.Coarsened(0, 100), seed=1)
+    >>> fit.agreement(by="tablets", within=10)["coverage"].dims
+    ('chain', 'draw', 'tablets', 'pair')
+    """
+    check_thresholds(tdi, within)
+    groups, labels = split(fit.model, by, newdata)
+    pairs, names = pair_labels(fit.raters), measure_names(fit)
+    check_memory(
+        len(fit._coefficients) * len(groups) * len(pairs) * len(names),
+        f"{by!r} has {len(groups):,} values: group them, as with pd.qcut, or pass a few in newdata=.",
+    )
+    draws, outside = measure(fit, groups, names, tdi, within, new=newdata is not None)
+    dim = f"{by}{'_group' * (by in {*names, 'chain', 'draw', 'pair', 'n', 'sample_ccc', 'outside_wall'})}"
+    index = pd.Index(labels or [0], tupleize_cols=False)
+    coords = {dim: index if index.dtype.kind in "biufM" else index.astype(object), "pair": pairs}
+    result = fit._label({name: ((dim, "pair"), values) for name, values in draws.items()}, coords)
+    result["n"] = dim, np.array([items.count.sum() for items in groups]).round().astype(np.int64)
+    result["sample_ccc"] = (dim, "pair"), np.array([observed_ccc(items) for items in groups])
+    result = result.assign_coords(outside_wall=(dim, outside)).assign_attrs(tdi=float(tdi))
+    if within is not None:
+        result.attrs["within"] = float(within)
+    return result.isel({dim: 0}, drop=True) if by is None else result
+
+
+def measure_names(fit: "BoundedFit") -> list[str]:
+    latent = LATENT_MEASURES[: 1 if fit._coefficients.icc is None else None]
+    return [*latent, *MOMENT_MEASURES, *QUANTILE_MEASURES]
+
+
+def check_thresholds(tdi: Any, within: Any) -> None:
+    if not isinstance(tdi, Real) or not 0 < float(tdi) < 1:
+        raise ArgumentError(f"`tdi` must be a share between 0 and 1, such as 0.9, not {tdi!r}.")
+    check_distance("within", within)
+
+
+def check_distance(name: str, value: Any) -> None:
+    if value is not None and (
+        isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf
+    ):
+        raise ArgumentError(f"`{name}` must be one number that is 0 or more, not {value!r}.")
+
+
+def measure(
+    fit: "BoundedFit",
+    groups: Sequence[Items],
+    names: Sequence[str],
+    tdi: float = 0.9,
+    within: float | None = None,
+    new: bool = False,
+) -> tuple[dict[str, FloatArray], FloatArray]:
+    """The named measures along (draw, group, pair), and each group's share of draws outside the wall."""
+    model, coefficients = fit.model, fit._coefficients
+    shape = len(coefficients), len(groups), len(pair_labels(fit.raters))
+    result, outside = {name: np.empty(shape) for name in names}, np.zeros(len(groups))
+    with threadpool_limits(1, "blas"):  # the products are small, and threads would only wait for each other
+        sketches = [sketch(population(items, model), coefficients) for items in groups]
+        scores = None
+        if set(names) - set(LATENT_MEASURES):
+            scores = ScoreUnits(model, sketches, tdi if set(names) & set(QUANTILE_MEASURES) else None, within)
+        for g, (items, rows) in enumerate(zip(groups, sketches)):
+            found = latent_measures(items, rows, coefficients) | (scores.measures(rows) if scores else {})
+            beyond = (
+                outside_wall(coefficients, rows.whole.matrices) if new else np.zeros(shape[0], dtype=bool)
+            )
+            outside[g] = beyond.mean()
+            for name in names:
+                result[name][:, g] = np.where(beyond[:, None] & (name != "bias"), np.nan, found[name])
+    warn_outside_wall(outside.mean())
+    return result, outside
+
+
+def observed_ccc(items: Items) -> FloatArray:
+    """The sample's CCC along `pair`."""
+    n_raters = len(items.matrices.mean)
+    if items.scores is None or items.trials is None:
+        return np.full(len(pair_labels(tuple(range(n_raters)))), np.nan)
+    shares = items.scores / np.where(items.trials > 0, items.trials, np.nan)
+    by_pair = pairwise_ccc(shares, items.count)
+    return by_pair if n_raters == 2 else np.append(sample_ccc(shares, items.count), by_pair)

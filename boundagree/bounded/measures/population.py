@@ -1,0 +1,165 @@
+"""The items that a measure is about, as distinct rows with weights."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from boundagree.arrays import FloatArray, IntArray
+from boundagree.bounded.latent import Matrices
+from boundagree.bounded.model import Model
+from boundagree.errors import DataError, warn
+from boundagree.inputs.table import as_frame, describe_rows, distinct_rows, frequencies, groups, plural
+
+_MOST_TRIALS = 48  # distinct sets of trials; each needs tables of its own
+
+
+@dataclass(frozen=True)
+class Items:
+    """Rows that each stand for `count` items. `pattern` is a row's place in `matrices`.
+
+    `scores` is None for items that nobody has rated, and `trials` where they are not known.
+    """
+
+    matrices: Matrices
+    pattern: IntArray
+    count: FloatArray
+    trials: FloatArray | None
+    cluster: IntArray | None
+    scores: FloatArray | None = None
+
+    def take(self, rows: IntArray, count: FloatArray) -> "Items":
+        trials, cluster, scores = (
+            None if values is None else values[rows] for values in (self.trials, self.cluster, self.scores)
+        )
+        return Items(self.matrices, self.pattern[rows], count, trials, cluster, scores)
+
+
+@dataclass(frozen=True)
+class Population:
+    """Distinct rows of design and trials, with shares that add up to 1."""
+
+    matrices: Matrices
+    trials: IntArray
+    share: FloatArray
+
+    def __len__(self) -> int:
+        return len(self.share)
+
+    def take(self, rows: IntArray | slice, share: FloatArray | None = None) -> "Population":
+        return Population(
+            self.matrices[rows], self.trials[rows], self.share[rows] if share is None else share
+        )
+
+
+def rater_pairs(n_raters: int) -> list[tuple[int, int]]:
+    return list(combinations(range(n_raters), 2))
+
+
+def pair_labels(raters: tuple[Hashable, ...]) -> list[str]:
+    return ["overall"] * (len(raters) > 2) + [f"{a} - {b}" for a, b in combinations(raters, 2)]
+
+
+def with_overall(by_pair: FloatArray) -> FloatArray:
+    """Put the mean over several pairs, which are the last axis, before them."""
+    if by_pair.shape[-1] == 1:
+        return by_pair
+    return np.concatenate([by_pair.mean(axis=-1, keepdims=True), by_pair], axis=-1)
+
+
+def fitted_items(model: Model) -> Items:
+    pooled = model.pooled
+    return Items(
+        model.predictors.matrices, pooled.pattern, pooled.count.astype(float), pooled.ratings.trials,
+        pooled.cluster, pooled.ratings.scores,
+    )  # fmt: skip
+
+
+def new_items(model: Model, frame: pd.DataFrame) -> Items:
+    """Other items. Their counts, trials, clusters and scores are read if the frame has those columns."""
+    if not len(frame):
+        raise DataError(
+            "`newdata` has no rows. Give it one for each item, or each setting of the covariates."
+        )
+    family, raters, has = model.family, model.raters, frame.columns.__contains__
+    described = any(map(has, family.columns(raters))) or not family.columns(raters)
+    count = frequencies(frame, model.counts_column if has(model.counts_column) else None)
+    return Items(
+        *model.predictors.at(frame),
+        count.astype(float),
+        family.read_trials(frame, raters) if described else None,
+        groups(frame, model.cluster_column)[0] if has(model.cluster_column) else None,
+        family.read(frame, raters).scores if described and all(map(has, raters)) else None,
+    )
+
+
+def split(model: Model, by: Hashable | None, newdata: Any) -> tuple[list[Items], list[Any]]:
+    """The items of each group, and the groups' labels."""
+    frame = model.data if newdata is None else as_frame(newdata)
+    items = fitted_items(model) if newdata is None else new_items(model, frame)
+    if by is None and newdata is None:
+        return [items], []
+    row, count = (model.row, model.counts) if newdata is None else (np.arange(len(frame)), items.count)
+    codes, labels = (np.zeros(len(frame), dtype=np.int64), [None]) if by is None else groups(frame, by)
+    if (unknown := codes < 0).any():
+        warn(
+            f"{by!r} is missing for {plural(unknown.sum(), 'row')}, left out ({describe_rows(frame, unknown)})."
+        )
+    first, cell = distinct_rows(codes, row)
+    total = np.bincount(cell, count)
+    used = (codes[first] >= 0) & (total > 0)
+    if not used.any():
+        raise DataError("No items are left to measure: every row has a count of 0, or no group.")
+    first, total = first[used], total[used]
+    present, starts = np.unique(codes[first], return_index=True)
+    parts = map(items.take, np.split(row[first], starts[1:]), np.split(total, starts[1:]))
+    return list(parts), [] if by is None else [labels[code] for code in present]
+
+
+def population(items: Items, model: Model) -> Population:
+    """Items whose trials are not known have the mix of trials that the fitted items had."""
+    pattern, count = items.pattern, items.count
+    if items.trials is None:
+        mix, kind = _kinds_of_trials(model.pooled.ratings.trials, model.pooled.count.astype(float), model)
+        pattern, count = (
+            pattern.repeat(len(mix)),
+            np.outer(count, np.bincount(kind, model.pooled.count)).ravel(),
+        )
+        kind = np.tile(np.arange(len(mix)), len(items.pattern))
+    else:
+        mix, kind = _kinds_of_trials(items.trials, count, model)
+    first, row = distinct_rows(pattern, kind)
+    return Population(items.matrices[pattern[first]], mix[kind[first]], np.bincount(row, count) / count.sum())
+
+
+def _kinds_of_trials(trials: FloatArray, count: FloatArray, model: Model) -> tuple[IntArray, IntArray]:
+    """A few sets of trials, and each item's. A rater without trials gets those of the item's other raters."""
+    if not (known := trials > 0).all():
+        usual = np.median(model.pooled.ratings.trials[model.pooled.rated])
+        others = np.where(known, trials, 0).max(axis=1, keepdims=True)
+        trials = np.where(known, trials, np.where(others > 0, others, np.ceil(usual)))
+    first, kind = distinct_rows(trials)
+    sets, weight = trials[first], np.bincount(kind, count)
+    if len(sets) <= _MOST_TRIALS:
+        return sets.astype(np.int64), kind
+    # A proportion's SD goes as 1 / sqrt(trials), so sets are merged where they differ least in that.
+    spread = sets**-0.5
+
+    def scatter(members: IntArray) -> FloatArray:
+        own = spread[members]
+        return weight[members] @ (own - np.average(own, 0, weight[members])) ** 2
+
+    cells = [(0.0, np.arange(len(sets)))]
+    while len(cells) < _MOST_TRIALS:
+        members = cells.pop(int(np.argmax([size for size, _ in cells])))[1]
+        along = spread[members, scatter(members).argmax()]
+        upper = along > np.average(along, weights=weight[members])
+        cells += [(scatter(half).sum(), half) for half in (members[upper], members[~upper])]
+    merged, chosen = np.empty(len(sets), dtype=np.int64), []
+    for number, (_, members) in enumerate(cells):
+        merged[members] = number
+        chosen.append(np.average(1 / sets[members], 0, weight[members]) ** -1)
+    return np.round(chosen).astype(np.int64), merged[kind]

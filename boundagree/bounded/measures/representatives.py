@@ -1,0 +1,128 @@
+"""A few rows that stand for a whole population, so that the work per draw does not grow with it.
+
+A population's mean of any function is taken as its exact value at the posterior mean, plus the change that
+each draw makes in the weighted mean of a few of its rows. That change is mostly the function's gradient times
+the design row, so the weights reproduce the design's moments with what the gradient depends on. The error is
+then a small share of the posterior SD, however small that is.
+"""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+import scipy
+
+from boundagree.arrays import BoolArray, FloatArray
+from boundagree.bounded.latent import Coefficients, Latent, Matrices
+from boundagree.bounded.measures.population import Population
+from boundagree.bounded.prediction import blocks_of
+from boundagree.inputs.table import distinct_rows
+
+_FEW = 10  # rows, which are all used
+_CANDIDATES = 2_000
+_SCOUTS = 100  # draws that show which rows come near the wall
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """`latent` has every draw at the `few` rows. If those are not the `whole`, `centre` is the posterior mean."""
+
+    whole: Population
+    few: Population
+    latent: Latent
+    centre: Coefficients | None
+
+
+def sketch(whole: Population, coefficients: Coefficients) -> Sketch:
+    centre = posterior_mean(coefficients)
+    few = whole if len(whole) <= _FEW else _representatives(whole, inside(centre, whole.matrices))
+    return Sketch(whole, few, inside(coefficients, few.matrices), None if few is whole else centre)
+
+
+def posterior_mean(coefficients: Coefficients) -> Coefficients:
+    values = {field.name: getattr(coefficients, field.name) for field in fields(coefficients)}
+    return replace(
+        coefficients, **{n: v.mean(0)[None] for n, v in values.items() if isinstance(v, np.ndarray)}
+    )
+
+
+def inside(coefficients: Coefficients, matrices: Matrices) -> Latent:
+    """The latent distribution, with a high correlation where the wall allows none."""
+    latent = coefficients.latent(matrices)
+    loading = None if latent.loading is None else np.nan_to_num(latent.loading, nan=0.99)
+    return replace(latent, cor=np.nan_to_num(latent.cor, nan=0.98), loading=loading)
+
+
+def outside_wall(coefficients: Coefficients, matrices: Matrices) -> BoolArray:
+    """The draws in which some row asks for a CCC that it cannot have."""
+    scouts, near = coefficients[:: max(len(coefficients) // _SCOUTS, 1)], []
+    for rows in blocks_of(len(matrices), len(scouts) * len(matrices.mean)):
+        cor = scouts.latent(matrices[rows]).cor
+        room = 1 - np.abs(cor) if coefficients.precision is None else np.minimum(cor, 1 - cor)
+        near.append(~(room.min(axis=0) > 4 * room.std(axis=0)))
+    risky = matrices[np.concatenate(near)]
+    blocks = blocks_of(len(coefficients), len(risky) * len(matrices.mean))
+    return np.concatenate([np.isnan(coefficients[draws].latent(risky).cor).any(axis=1) for draws in blocks])
+
+
+def _representatives(whole: Population, latent: Latent) -> Population:
+    share, matrices = whole.share, whole.matrices
+    columns = np.hstack([*matrices.mean, *matrices.var, matrices.agreement])
+    design = _components(
+        columns[:, distinct_rows(columns[:: len(columns) // 500 + 1].T, (share @ columns))[0]],
+        share,
+        whiten=True,
+    )
+    scale = np.exp(share @ np.log(latent.sigma[0]))
+    traits = _components(
+        np.column_stack(
+            [
+                latent.mu[0] / np.minimum(scale, 1.5),
+                2 * np.log(latent.sigma[0]),
+                2 * np.arctanh(latent.cor[0].clip(-0.9999, 0.9999)),
+                3 * whole.trials**-0.5,
+            ]
+        ),
+        share,
+    )
+    lead, second = traits[:, :1], traits[:, 1:2]
+    linear = np.column_stack([np.ones(len(share)), design])
+    smooth = np.column_stack([np.ones(len(share)), traits[:, :3], lead**2])
+    extra = np.column_stack(
+        [(design**2).mean(axis=1) if design.size else lead, lead**4, lead * second**2, second**3]
+    )
+
+    def features(rows: slice | np.ndarray) -> FloatArray:
+        products = linear[rows, :, None] * smooth[rows, None, :]
+        return np.hstack([products.reshape(len(products), -1), extra[rows]])
+
+    width = linear.shape[1] * smooth.shape[1]
+    target = sum(share[rows] @ features(rows) for rows in blocks_of(len(share), width))
+    # Rows are offered in proportion to their share and their leverage, so that rare levels are among them.
+    chance = np.cumsum(share * (linear**2).sum(axis=1))
+    size = max(_CANDIDATES, 4 * width)
+    steps = (np.arange(size) + 0.5) / size * chance[-1]
+    rows = np.arange(len(share)) if len(share) <= size else np.unique(np.searchsorted(chance, steps))
+    offered = features(rows)
+    left, values, right = np.linalg.svd(offered, full_matrices=False)
+    rank = (values > 1e-7 * values[0]).sum()
+    if rank >= len(share):
+        return whole
+    length = np.linalg.norm(left[:, :rank], axis=1)
+    weight = (
+        scipy.optimize.nnls(
+            left[:, :rank].T / length, right[:rank] @ target / values[:rank], maxiter=50 * len(rows)
+        )[0]
+        / length
+    )
+    return whole.take(rows[weight > 0], weight[weight > 0] / weight.sum())
+
+
+def _components(columns: FloatArray, share: FloatArray, whiten: bool = False) -> FloatArray:
+    """Principal components with unit variance, largest first. `whiten` ignores the columns' units."""
+    varied = columns[:, np.ptp(columns, axis=0) > 1e-12 * np.abs(columns).max(axis=0)]
+    centred = varied - share @ varied
+    if whiten:
+        centred = centred / np.sqrt(share @ centred**2)
+    values, vectors = np.linalg.eigh((centred.T * share) @ centred)
+    keep = np.flatnonzero(values > 1e-10 * values.max(initial=0))[::-1]
+    return centred @ (vectors[:, keep] / np.sqrt(values[keep]))

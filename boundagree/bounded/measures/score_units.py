@@ -1,0 +1,141 @@
+"""Measures of the scores as they are recorded, with their rounding or binomial noise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from boundagree.arrays import FloatArray, IntArray
+from boundagree.bounded.families.scales import Scale
+from boundagree.bounded.latent import Latent
+from boundagree.bounded.measures.differences import Cuts, choose_cuts, landmarks
+from boundagree.bounded.measures.lattice import N_MOMENTS, Lattice
+from boundagree.bounded.measures.population import Population, rater_pairs, with_overall
+from boundagree.bounded.measures.representatives import Sketch, inside
+from boundagree.bounded.model import Model
+from boundagree.bounded.prediction import blocks_of
+from boundagree.inputs.table import distinct_rows
+
+MOMENT_MEASURES = ("score_ccc", "bias")
+QUANTILE_MEASURES = ("lower_limit", "upper_limit", "tdi", "coverage")
+_PILOT = 40_000  # simulated pairs, which only decide where the distribution is evaluated
+
+
+class ScoreUnits:
+    """The tables that several populations share. Without `tdi`, they hold only moments."""
+
+    def __init__(
+        self, model: Model, groups: Sequence[Sketch], tdi: float | None, within: float | None
+    ) -> None:
+        self.family, self.tdi, self.pairs = model.family, tdi, rater_pairs(len(model.raters))
+        trials = np.vstack([rows.whole.trials for rows in groups])
+        self.in_proportions = bool(model.in_proportions or np.ptp(trials) > 0)
+        # The posterior SD falls with the items, and the errors must stay below it.
+        self.sharpness = float(np.clip(0.3 + 0.12 * np.log10(model.n_items), 0.55, 1.2))
+        self.negligible = 0.1 / np.sqrt(model.n_items)
+        self.units = np.exp(np.mean([np.log(rows.latent.sigma).mean(axis=(0, 1)) for rows in groups], axis=0))
+        random, size = np.random.default_rng(0), max(_PILOT // len(groups), 2_000) if tdi else 100
+        marks, centres = [], []
+        for rows in groups:
+            scores = self._simulate(rows, size, random)
+            centres.append(scores.mean())
+            marks += [landmarks(scores[:, r] - scores[:, s], tdi) for r, s in self.pairs if tdi]
+        self.origin = float(np.mean(centres))
+        sets = trials[distinct_rows(trials)[0]]
+        scales = dict.fromkeys(self._scales(own, pair) for own in sets for pair in self.pairs)
+        self.cuts = (
+            choose_cuts(np.concatenate(marks), scales, within) if tdi else Cuts(np.empty(0), None, None)
+        )
+        self._lattices: dict[tuple[Scale, Scale, float, float], Lattice] = {}
+
+    def measures(self, rows: Sketch) -> dict[str, FloatArray]:
+        """Draws along (draw, pair). "overall" is for two of the raters, picked and ordered at random."""
+        centres = (
+            []
+            if rows.centre is None
+            else [(p, inside(rows.centre, p.matrices)) for p in (rows.whole, rows.few)]
+        )
+        by_pair, moments, pooled = [], [], np.zeros(1, dtype=np.float32)
+        for pair in self.pairs:
+            own, below = self._mix(rows.few, rows.latent, pair)
+            if centres:
+                (whole, whole_below), (few, few_below) = (self._mix(*centre, pair) for centre in centres)
+                own[:, :-1] += (whole - few)[:, :-1]
+                own[:, -1] *= whole[0, -1] / few[0, -1] if few[0, -1] else 1
+                below += whole_below - few_below
+            moments.append(own)
+            if self.tdi:
+                by_pair.append(self.cuts.measures(below, self.tdi))
+                pooled = pooled + below if len(self.pairs) > 1 else pooled
+        mean1, mean2, square1, square2, bias, observed = np.transpose(moments)
+        by_chance = square1 + square2 - 2 * mean1 * mean2
+        with np.errstate(invalid="ignore", divide="ignore"):
+            result = {
+                "score_ccc": (1 - with_overall(observed) / with_overall(by_chance)).clip(-1, 1),
+                "bias": bias,
+            }
+        if len(self.pairs) > 1:
+            result["bias"] = np.column_stack([np.zeros(len(bias)), bias])
+            if self.tdi:
+                by_pair.insert(
+                    0, self.cuts.measures(0.5 + (pooled - pooled[:, ::-1]) / (2 * len(self.pairs)), self.tdi)
+                )
+        return result | {
+            name: np.column_stack([own[name] for own in by_pair]) for name in QUANTILE_MEASURES if by_pair
+        }
+
+    def _scales(self, trials: IntArray, pair: tuple[int, int]) -> tuple[Scale, Scale]:
+        first, second = (self.family.scale(r, int(trials[r]), self.in_proportions) for r in pair)
+        return first, second
+
+    def _lattice(self, trials: IntArray, pair: tuple[int, int]) -> Lattice:
+        # Rounded units let the pairs of a panel share their tables.
+        first, second = 2.0 ** np.round(np.log2(self.units[list(pair)] / self.units[0])) * self.units[0]
+        scales = self._scales(trials, pair)
+        if (key := (*scales, first, second)) not in self._lattices:
+            self._lattices[key] = Lattice(
+                scales, (first, second), self.cuts.signed, self.origin, self.sharpness
+            )
+        return self._lattices[key]
+
+    def _mix(self, rows: Population, latent: Latent, pair: tuple[int, int]) -> tuple[FloatArray, FloatArray]:
+        """The population's moments and probabilities in each draw."""
+        mu, sigma, cor = latent.mu[..., list(pair)], latent.sigma[..., list(pair)], latent.pair_cor(*pair)
+        moments = np.zeros((len(cor), N_MOMENTS))
+        below = np.zeros((len(cor), 2 * len(self.cuts.positive)), dtype=np.float32)
+        first, kind = distinct_rows(rows.trials[:, list(pair)])
+        for number, trials in enumerate(rows.trials[first]):
+            lattice, members = self._lattice(trials, pair), np.flatnonzero(kind == number)
+            for block in blocks_of(len(members), len(cor), 4_000):
+                at = members[block]
+                limit = 1 - self._least_gap(lattice, sigma[:, at], cor[:, at])
+                own, own_below = lattice.expect(
+                    mu[:, at].reshape(-1, 2),
+                    sigma[:, at].reshape(-1, 2),
+                    cor[:, at].clip(-limit, limit).ravel(),
+                )
+                for total, part in ((moments, own), (below, own_below)):
+                    share = rows.share[at].astype(part.dtype)
+                    total += np.einsum("drk,r->dk", part.reshape(len(cor), len(at), part.shape[1]), share)
+        return moments, below
+
+    def _least_gap(self, lattice: Lattice, sigma: FloatArray, cor: FloatArray) -> FloatArray:
+        """How near a correlation may come to 1. Nearer ones need fine lattices, and change nothing visible."""
+        noise = min(scale.noise for scale in lattice.scales)
+        unseen = np.maximum(self.negligible * noise / sigma.prod(axis=-1), 0.005 * np.abs(cor).std(axis=0))
+        return np.minimum(unseen, self.negligible).clip(1e-12 if lattice.scales[0].points is None else 1e-7)
+
+    def _simulate(self, rows: Sketch, size: int, random: np.random.Generator) -> FloatArray:
+        """Scores from the posterior predictive distribution, as (item, rater)."""
+        latent = rows.latent
+        draw, row = (
+            random.integers(len(latent.cor), size=size),
+            random.choice(len(rows.few), size, p=rows.few.share),
+        )
+        parts = (latent.mu, latent.sigma, latent.accuracy, latent.cor, latent.loading)
+        items = Latent(*(part[draw, row][None] for part in parts if part is not None))
+        (scores,) = items.draw(np.arange(size), None, random)
+        for r, own in enumerate(rows.few.trials[row].T):
+            for trials in np.unique(own):
+                scale = self.family.scale(r, int(trials), self.in_proportions)
+                scores[own == trials, r] = scale.draw(scores[own == trials, r], random)
+        return scores
