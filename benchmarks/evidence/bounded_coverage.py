@@ -61,12 +61,14 @@ def main():
         study = ba.simulation_study(
             scenarios, methods, given.replicates, seed=7, folder=given.folder / design
         )
-        tables[design] = study[KEPT].reset_coords(drop=True).to_dataframe(["method", "scenario"])
+        tables[design] = study[KEPT].reset_coords(drop=True).to_dataframe(["analysis", "scenario"])
     summary = pd.concat(tables, names=["design"])
     given.output.mkdir(parents=True, exist_ok=True)
     summary.round(4).to_csv(given.output / "bounded_coverage.csv")
 
-    sums = summary.assign(covered=summary["coverage"] * summary["n_used"]).groupby(["design", "method"]).sum()
+    sums = (
+        summary.assign(covered=summary["coverage"] * summary["n_used"]).groupby(["design", "analysis"]).sum()
+    )
     print(summary.round(3).to_string(), "\n\nPooled coverage")
     print((sums["covered"] / sums["n_used"]).round(3).to_string())
 

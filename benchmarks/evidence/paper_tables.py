@@ -53,7 +53,8 @@ def run(rows, methods, replicates, folder):
         for name, row in zip(rows.index, rows.itertuples())
     }
     study = ba.simulation_study(scenarios, methods, replicates, seed=2018, folder=folder)
-    return study[KEPT].reset_coords(drop=True).to_dataframe().reset_index().join(rows[ROW], on="scenario")
+    table = study[KEPT].reset_coords(drop=True).rename(analysis="method").to_dataframe()
+    return table.reset_index().join(rows[ROW], on="scenario")
 
 
 def beside_print(summary, printed):

@@ -101,7 +101,7 @@ def _content(value: Any, within: tuple[int, ...]) -> Any:
         case Mapping():
             return sorted((repr(key), content(item)) for key, item in value.items())
         case pd.DataFrame():
-            return content({name: column for name, column in value.items()})
+            return len(value), content(dict(value.items()))
         case pd.Series():
             return repr(value.tolist()), content(list(getattr(value.dtype, "categories", [])))
         case np.ndarray():

@@ -1,7 +1,7 @@
 """The ways of analysing a simulated data set, and their answers in one form."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from boundagree.bounded.fit import BoundedFit
 from boundagree.bounded.fitting import bln
 from boundagree.classical.concordance import ccc
 from boundagree.errors import ArgumentError, EngineError
+from boundagree.inputs.covariates import covariates
+from boundagree.inputs.formula import parse_bounded
 from boundagree.studies.estimands import CCC, posterior_draws
 from boundagree.studies.scenario import Scenario
 
@@ -98,7 +100,12 @@ class Answer(NamedTuple):
     failure: str = ""
 
 
-def check_method(name: str, method: Any) -> None:
+def check_method(name: str, method: Any, scenarios: Iterable[Scenario]) -> None:
+    if isinstance(method, BlnMethod) and method.formula:
+        for scenario in scenarios:
+            covariates(
+                scenario.data, parse_bounded(method.formula, scenario.raters).variables, scenario.raters
+            )
     if isinstance(method, BlnMethod | ClassicalMethod):
         return
     try:

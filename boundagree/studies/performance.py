@@ -36,7 +36,8 @@ def _by_replicate(plan: Plan, outcomes: Outcomes, replicates: int) -> xr.Dataset
     answers = [outcomes[s, i][m] for s in plan.scenarios for m in plan.methods for i in range(replicates)]
     absent = [np.nan] * len(FIGURES)
     figures = np.array([[answer.figures.get(key, absent) for key in plan.estimands] for answer in answers])
-    dims = ("scenario", "method", "replicate", "estimand")
+    # Not "method", which `sel` takes for one of its own options.
+    dims = ("scenario", "analysis", "replicate", "estimand")
     variables = {name: (dims, figures[..., i].reshape(*shape, -1)) for i, name in enumerate(FIGURES)} | {
         "unconverged": (dims[:3], np.reshape([not answer.converged for answer in answers], shape)),
         "failure": (dims[:3], np.array([answer.failure for answer in answers], dtype=object).reshape(shape)),

@@ -71,10 +71,11 @@ def simulation_study(
     Returns
     -------
     xarray.Dataset
-        By `scenario` and `method`: `bias`, `sd`, `rmse`, `width` and `coverage`, each with its `_mcse`;
-        `mean_estimate`, `mean_se` and `mean_median`; and `n_used`, `n_failed` and `n_unconverged`.
-        Unconverged fits are among those used. Along `replicate` too: `estimate`, `lower`, `upper`, `se`,
-        `median`, `unconverged`, and `failure`, the message of a fit that failed. `truth` is by `scenario`.
+        By `scenario` and `analysis` (the methods' names): `bias`, `sd`, `rmse`, `width` and `coverage`, each
+        with its `_mcse`; `mean_estimate`, `mean_se` and `mean_median`; and `n_used`, `n_failed` and
+        `n_unconverged`. Unconverged fits are among those used. Along `replicate` too: `estimate`, `lower`,
+        `upper`, `se`, `median`, `unconverged`, and `failure`, the message of a fit that failed. `truth` is by
+        `scenario`.
 
     References
     ----------
@@ -95,7 +96,7 @@ def simulation_study(
         if not isinstance(scenario, Scenario):
             raise ArgumentError(f"The scenario {name!r} must come from ba.Scenario or ba.Scenario.simple.")
     for name, method in methods.items():
-        check_method(name, method)
+        check_method(name, method, scenarios.values())
     truths = {name: true_values(scenario) for name, scenario in scenarios.items()}
     store = None if folder is None else Folder(folder)
     plan = Plan(
