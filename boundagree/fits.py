@@ -1,11 +1,16 @@
 """What takes a fit of either kind."""
 
 import os
+from typing import Any
+
+import pandas as pd
 
 from boundagree import storage
 from boundagree.bounded import fit as bounded
+from boundagree.bounded.checks.comparison import compare_fits
 from boundagree.categorical import model as categorical
-from boundagree.errors import FileError
+from boundagree.categorical.compare import compare_models
+from boundagree.errors import ArgumentError, FileError
 
 
 def load(path: str | os.PathLike[str]) -> bounded.BoundedFit | categorical.LogLinearFit:
@@ -26,3 +31,42 @@ def load(path: str | os.PathLike[str]) -> bounded.BoundedFit | categorical.LogLi
     if saved.kind == "loglinear":
         return categorical.restore(saved)
     raise FileError(f"'{path}' holds a {saved.kind!r}, which is not a fit that this release can open.")
+
+
+def compare(*fits: Any) -> pd.DataFrame:
+    """Compare fits to the same items: Bayesian fits by cross-validation, or log-linear models by AIC and tests.
+
+    Parameters
+    ----------
+    *fits : two or more results of `bln`, or of `loglinear`
+        Bayesian fits must all give densities (`Continuous`, `Normal`), or all give probabilities of the same
+        classes (`Coarsened`, `Binomial`). If any has clusters, whole clusters are left out of every fit.
+
+    Returns
+    -------
+    DataFrame
+        One row for each fit, numbered from 1 in the order given.
+
+        Bayesian fits: `elpd_loo`, `se`, `p_loo` and `n_unreliable`, as in `fit.loo()`; `elpd_diff` from the
+        best fit, with `se_diff` from the units' paired differences; and `rank`, where 1 is the best.
+
+        Log-linear models: `n_parameters`, `deviance`, `df_resid`, `log_likelihood` and `aic`; and a likelihood
+        ratio test (`statistic`, `df`, `p_value`) `against` the largest other model that each is nested in.
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> simulated, raters = ba.datasets.coco(), ["physician", "patient"]
+    >>> fits = [ba.bln(f"ccc ~ {x}", simulated, raters, ba.Coarsened(0, 100), seed=1) for x in (1, "tolerance")]
+    >>> ba.compare(*fits)["rank"].tolist()
+    [2, 1]
+    """
+    if len(fits) > 1 and all(isinstance(fit, bounded.BoundedFit) for fit in fits):
+        return compare_fits(fits)
+    if len(fits) > 1 and all(isinstance(fit, categorical.LogLinearFit) for fit in fits):
+        return compare_models(fits)
+    given = ", ".join(type(fit).__name__ for fit in fits) or "nothing"
+    raise ArgumentError(
+        "compare() takes two or more fits as separate arguments, all from ba.bln() or all from ba.loglinear(). "
+        f"It was given {given}."
+    )

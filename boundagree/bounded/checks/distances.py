@@ -29,7 +29,9 @@ def distance_misfit(scores: FloatArray) -> FloatArray:
     """How unusual each data set's mean distance to other replicates is, given its mean squared distance."""
     moments = np.empty((len(scores), 2))
     for number, own in enumerate(scores):
-        partners = scores[-_N_PARTNERS:] if number < len(scores) - _N_PARTNERS else scores[1 : _N_PARTNERS + 1]
+        partners = (
+            scores[-_N_PARTNERS:] if number < len(scores) - _N_PARTNERS else scores[1 : _N_PARTNERS + 1]
+        )
         gaps = partners - own
         squares = np.einsum("pri,pri->pi", gaps, gaps)
         moments[number] = np.sqrt(squares).mean(), squares.mean()

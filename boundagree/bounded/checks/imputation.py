@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from boundagree.arrays import FloatArray, IntArray
-from boundagree.bounded.families.intervals import Intervals
+from boundagree.bounded.families.events import has_own_limits
 
 if TYPE_CHECKING:
     from boundagree.bounded.fit import BoundedFit
@@ -22,7 +22,7 @@ def comparable_scores(fit: "BoundedFit", rows: IntArray, random: np.random.Gener
     from scipy.stats import truncnorm
 
     model, ratings = fit.model, fit.model.pooled.ratings
-    if not (isinstance(model.family, Intervals) and model.family.columns(model.raters)):
+    if not has_own_limits(model.family, model.raters):
         return ratings.scores[rows]
     latent = fit._coefficients[-1:].latent(model.predictors.matrices[model.pooled.pattern[rows]])
     mu, sigma, rated = latent.mu[0], latent.sigma[0], model.pooled.rated[rows]

@@ -1,0 +1,221 @@
+"""The log-likelihood of each independent unit, and cross-validation from it."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+from threadpoolctl import threadpool_limits
+
+from boundagree.arrays import FloatArray, IntArray
+from boundagree.bounded.checks import psis
+from boundagree.bounded.checks.effects import log_cluster
+from boundagree.bounded.checks.items import Observed, OneFactor, log_pairs
+from boundagree.bounded.checks.replication import thinned
+from boundagree.bounded.latent import Coefficients
+from boundagree.bounded.model import Model
+from boundagree.bounded.prediction import blocks_of, check_memory, item_labels
+from boundagree.errors import ArgumentError, warn
+from boundagree.inputs.table import distinct_rows, groups, plural
+
+if TYPE_CHECKING:
+    from boundagree.bounded.fit import BoundedFit
+
+_BLOCK = 48_000  # items x draws
+_MOST_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Sets of items: group g has `count` items of each pooled row in `rows`, from `edges[g]` to `edges[g + 1]`."""
+
+    rows: IntArray
+    count: IntArray
+    edges: IntArray
+
+    @classmethod
+    def of(cls, group: IntArray, rows: IntArray, count: IntArray) -> "Groups":
+        first, inverse = distinct_rows(group, rows)
+        edges = np.cumsum([0, *np.bincount(group[first])])
+        return cls(rows[first], np.bincount(inverse, count).astype(np.int64), edges)
+
+
+def own_clusters(model: Model) -> Groups | None:
+    pooled = model.pooled
+    return (
+        None
+        if pooled.cluster is None
+        else Groups.of(pooled.cluster, np.arange(len(pooled.count)), pooled.count)
+    )
+
+
+def _log_items(model: Model, coefficients: Coefficients, rows: Any) -> FloatArray:
+    """(item, draw) for independent items."""
+    observed = Observed(model.family, model.pooled.ratings.evidence[rows])
+    latent = coefficients.latent(model.predictors.matrices[model.pooled.pattern[rows]])
+    if latent.loading is None:
+        return log_pairs(observed, latent.mu, latent.sigma, latent.cor)
+    return OneFactor.of(latent).log_items(observed)
+
+
+def _log_group(model: Model, coefficients: Coefficients, rows: IntArray, count: IntArray) -> FloatArray:
+    if coefficients.icc is None:
+        blocks = blocks_of(len(rows), len(coefficients), _BLOCK)
+        return np.sum([count[b] @ _log_items(model, coefficients, rows[b]) for b in blocks], axis=0)
+    observed = Observed(model.family, model.pooled.ratings.evidence[rows])
+    matrices = model.predictors.matrices[model.pooled.pattern[rows]]
+    return log_cluster(observed, count, lambda draws: coefficients[draws].latent(matrices), len(coefficients))
+
+
+def map_units(
+    model: Model,
+    coefficients: Coefficients,
+    clusters: Groups | None,
+    use: Callable[[slice, FloatArray], None],
+) -> None:
+    """Hand `use` each block of the log-likelihood (unit, draw). Units are the clusters, or else pooled rows."""
+
+    def work(block: slice) -> None:
+        if clusters is None:
+            use(block, _log_items(model, coefficients, block))
+        else:
+            members = slice(*clusters.edges[[block.start, block.stop]])
+            use(block, _log_group(model, coefficients, clusters.rows[members], clusters.count[members])[None])
+
+    if clusters is None:
+        blocks = blocks_of(len(model.pooled.count), len(coefficients), _BLOCK)
+    else:
+        blocks = blocks_of(len(clusters.edges) - 1, 1, 1)
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        list(pool.map(work, blocks))
+
+
+def _cluster_labels(model: Model) -> np.ndarray:
+    assert model.pooled.cluster is not None
+    codes, labels = groups(model.data, model.cluster_column)
+    return np.asarray(labels)[codes[distinct_rows(model.pooled.cluster[model.row])[0]]]
+
+
+def log_likelihood(fit: "BoundedFit", draws: int | None = None) -> xr.Dataset:
+    """Draws of the log probability of each item's scores, or their log density on a continuous scale.
+
+    The latent scores are integrated out. In a fit with clusters the unit is the cluster, whose effects are
+    integrated out as well. Densities are in the units of the scores, so `Continuous` compares with `Normal`.
+
+    Parameters
+    ----------
+    draws : int, optional
+        Use only this many evenly spaced draws of each chain.
+
+    Returns
+    -------
+    Dataset
+        `score` by `chain`, `draw` and `item` or `cluster`, as ArviZ's `log_likelihood` group has it. A row
+        with `counts` is repeated that many times.
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> fit = ba.bln("ccc ~ 1", ba.datasets.petra(), ["pet", "ultrasound"], ba.Binomial(28), seed=1)
+    >>> fit.log_likelihood(draws=5)["score"].shape
+    (4, 5, 63)
+    """
+    model, clusters = fit.model, own_clusters(fit.model)
+    positions, coords = thinned(fit, draws)
+    n_units = model.n_items if clusters is None else len(clusters.edges) - 1
+    check_memory(
+        positions.size * n_units,
+        "Ask for fewer draws, as in log_likelihood(draws=10), or use loo(), which keeps none.",
+    )
+    if clusters is None:
+        dim, labels = "item", np.repeat(item_labels(model.data), model.counts)
+        order, repeats = np.argsort(np.repeat(model.row, model.counts)), model.pooled.count
+    else:
+        dim, labels = "cluster", _cluster_labels(model)
+        order, repeats = np.arange(n_units), np.ones(n_units, dtype=np.int64)
+    values, starts = np.empty((n_units, positions.size)), repeats.cumsum() - repeats
+
+    def store(block: slice, own: FloatArray) -> None:
+        for start, n, row in zip(starts[block], repeats[block], own):
+            values[order[start : start + n]] = row
+
+    map_units(model, fit._coefficients[positions.ravel()], clusters, store)
+    variable = ("chain", "draw", dim), values.T.reshape(*positions.shape, -1)
+    return xr.Dataset({"score": variable}, {**coords, dim: labels})
+
+
+def cross_validate(fit: "BoundedFit", clusters: Groups | None) -> FloatArray:
+    """The rows of `psis.leave_one_out`, for the units of `map_units`."""
+    if (n_draws := len(fit._coefficients)) < psis.LEAST_DRAWS:
+        raise ArgumentError(
+            f"Cross-validation needs at least {psis.LEAST_DRAWS} draws, and the fit has {n_draws}. Fit with more."
+        )
+    result = np.empty((3, len(fit.model.pooled.count) if clusters is None else len(clusters.edges) - 1))
+
+    def smooth(block: slice, own: FloatArray) -> None:
+        result[:, block] = psis.leave_one_out(own)
+
+    map_units(fit.model, fit._coefficients, clusters, smooth)
+    return result
+
+
+def total(values: FloatArray, count: IntArray) -> tuple[float, float]:
+    """The sum over units, and its standard error."""
+    n, summed = count.sum(), float(count @ values)
+    return summed, float(np.sqrt(n / (n - 1) * (count @ (values - summed / n) ** 2)))
+
+
+def unreliable(fit: "BoundedFit", k: FloatArray, count: IntArray, unit: str, name: str = "this fit") -> int:
+    """The number of units with too high a Pareto k, with a warning if there are any."""
+    limit = psis.reliable_below(len(fit._coefficients))
+    if n := int(count @ (k > limit)):
+        warn(
+            f"In {name}, Pareto k is above {limit:.2g} for {plural(n, unit)} of {count.sum():,} (at worst {k.max():.2f}). "
+            "Each moves the posterior so far that elpd_loo is too high there. Look at loo()['pareto_k'] to find "
+            "them: they are outliers, or nearly alone in deciding a coefficient."
+        )
+    return n
+
+
+def loo(fit: "BoundedFit") -> xr.Dataset:
+    """Leave-one-out cross-validation, by Pareto-smoothed importance sampling.
+
+    elpd_loo is the sum of log p(y_i | all other units), where a unit is an item, or a cluster if the fit has
+    clusters. Higher is better, and `ba.compare` gives the differences between fits.
+
+    Returns
+    -------
+    Dataset
+        `elpd_loo` with its `se`, and `p_loo`, the effective number of parameters. By `item` or `cluster`:
+        `elpd_i` and `pareto_k`. `n_unreliable` units have a k above `good_k`. A row with `counts` appears once,
+        with the values of one of its `count` items.
+
+    References
+    ----------
+    Vehtari, Gelman and Gabry (2017). https://doi.org/10.1007/s11222-016-9696-4
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> fit = ba.bln("ccc ~ 1", ba.datasets.coco(), ["physician", "patient"], ba.Coarsened(0, 100), seed=1)
+    >>> round(float(fit.loo()["p_loo"]))
+    5
+    """
+    model, clusters = fit.model, own_clusters(fit.model)
+    values = cross_validate(fit, clusters)
+    if clusters is None:
+        dim, labels, count, values = "item", item_labels(model.data), model.counts, values[:, model.row]
+    else:
+        dim, labels, count = "cluster", _cluster_labels(model), np.ones(values.shape[1], dtype=np.int64)
+    elpd, effective, k = values
+    variables: dict[str, Any] = dict(zip(("elpd_loo", "se"), total(elpd, count)))
+    variables |= {"p_loo": count @ effective, "n_unreliable": unreliable(fit, k, count, dim)}
+    variables |= {
+        "good_k": psis.reliable_below(len(fit._coefficients)),
+        "elpd_i": (dim, elpd),
+        "pareto_k": (dim, k),
+    }
+    return xr.Dataset(variables, {dim: labels, "count": (dim, count)})
