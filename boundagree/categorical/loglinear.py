@@ -148,7 +148,7 @@ def _read_sample(
     missing |= {name: codes < 0 for name, codes in clusters.items()}
     rows = choose_rows(frame, categories.codes >= 0, missing, weights)
     items = Items(values, categories.codes, clusters, weights)
-    items = items if rows.keep.all() else items.take(np.flatnonzero(rows.keep))
+    items = (items if rows.keep.all() else items.take(np.flatnonzero(rows.keep))).distinct()
     count_clusters(items.clusters)
     return pool(formula.raters, make_scale(categories, items.codes, scores), items), rows.note
 

@@ -13,6 +13,7 @@ from boundagree.errors import DataError
 _MAX_STEPS = 300
 # Keeps the information invertible while an estimate runs off to infinity, and is lost in rounding otherwise.
 _RIDGE = 1e-12
+_DAMPING = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +52,13 @@ class Information:
         return step, float(whitened @ whitened + others @ others)
 
 
-def information(design: Design, probability: Sequence[FloatArray]) -> Information:
+def information(design: Design, probability: Sequence[FloatArray], ridge: float = _RIDGE) -> Information:
     """The information and the whitened gradient at these probabilities of each block."""
     reduced, gradient = np.zeros((design.n_shared, design.n_shared)), np.zeros(design.size)
     own_roots, couplings = [], []
     for block, p in zip(design.blocks, probability):
         expected, covariance, squares = block.columns.moments(p, block.totals)
-        covariance.flat[:: len(squares) + 1] += _RIDGE * (squares + _RIDGE)
+        covariance.flat[:: len(squares) + 1] += ridge * (squares + ridge)
         score, k = block.sufficient - expected, block.n_own
         root, coupling = covariance[:0, :0], covariance[:0]
         if k:
@@ -104,10 +105,10 @@ def maximise(
     beta = np.zeros(design.size) if start is None else start
     tolerance = 1e-7 + 1e-13 * sum(block.totals.sum() for block in design.blocks)
     probability, height = _evaluate(design, beta, cells)
-    gain = np.inf
+    settled, ridge = False, _RIDGE
     for _ in range(_MAX_STEPS):
-        local = information(design, probability)
-        if gain < tolerance:
+        local = information(design, probability, ridge)
+        if settled:
             return Maximum(beta, probability, height, local, tolerance)
         step, gain = local.step(fixed)
         length = 1.0
@@ -117,6 +118,9 @@ def maximise(
                 break
             length /= 3
         beta, height = beta + length * step, reached
+        settled = gain < tolerance and ridge == _RIDGE
+        # A wild step comes from cells with almost no probability; damping lets the others move meanwhile.
+        ridge = _DAMPING if length < 0.1 and gain >= tolerance else max(ridge / 30, _RIDGE)
     raise DataError(
         f"The likelihood was still rising after {_MAX_STEPS} steps. Look for extreme values of the "
         "covariates, or fit fewer terms."

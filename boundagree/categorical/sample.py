@@ -32,6 +32,16 @@ class Items:
     clusters: Mapping[str, IntArray]
     weights: IntArray
 
+    @property
+    def keys(self) -> list[np.ndarray]:
+        """The covariates as numbers."""
+        return [v.array.codes if v.dtype == "category" else v.to_numpy() for _, v in self.covariates.items()]
+
+    def distinct(self) -> "Items":
+        """Equal rows merged, and sorted by their covariates first."""
+        first, inverse = distinct_rows(*self.keys, self.codes, *self.clusters.values())
+        return replace(self.take(first), weights=np.bincount(inverse, self.weights).astype(np.int64))
+
     def take(self, rows: IntArray) -> "Items":
         clusters = {name: codes[rows] for name, codes in self.clusters.items()}
         return Items(_take(self.covariates, rows), self.codes[rows], clusters, self.weights[rows])
@@ -94,22 +104,19 @@ class Sample:
         kept = [name for name in items.covariates if name in variables]
         if len(kept) == items.covariates.shape[1]:
             return self
-        return pool(self.raters, self.scale, replace(items, covariates=items.covariates[kept]))
+        return pool(self.raters, self.scale, replace(items, covariates=items.covariates[kept]).distinct())
 
 
-def pool(raters: tuple[str, ...], scale: Scale, rows: Items) -> Sample:
-    """Count the rows, in an order that does not depend on theirs."""
-    values = [v.array.codes if v.dtype == "category" else v.to_numpy() for _, v in rows.covariates.items()]
-    first, inverse = distinct_rows(*values, rows.codes, *rows.clusters.values())
-    items = replace(rows.take(first), weights=np.bincount(inverse, rows.weights).astype(np.int64))
+def pool(raters: tuple[str, ...], scale: Scale, items: Items) -> Sample:
+    """Count the `distinct` items by pattern and cell."""
     if (total := items.weights.sum(dtype=np.float64)) > MAX_ITEMS:
         raise DataError(
             f"The counts add up to {total:.3g} items, and the limit is {MAX_ITEMS:.0e}. Check them."
         )
-    new = np.arange(len(first)) == 0
-    for column in values:
-        new[1:] |= np.diff(column[first]) != 0
-    pattern, item, pair = np.cumsum(new) - 1, np.arange(len(first)), None
+    new = np.arange(len(items.weights)) == 0
+    for column in items.keys:
+        new[1:] |= np.diff(column) != 0
+    pattern, item, pair = np.cumsum(new) - 1, np.arange(len(new)), None
     one, other = items.codes[:, 0], items.codes[:, 1]
     if len(raters) > 2:
         item, left, right = _all_pairs(items.codes >= 0)

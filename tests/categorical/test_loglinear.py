@@ -21,10 +21,9 @@ def poisson(formula, rows):
 def test_continuous_covariate_matches_an_item_level_poisson_glm(simulated, spelt_out):
     data = simulated(90)
     model = ba.loglinear("~ x * (exact + distance)", data, AB)
-    glm = poisson(
-        "y ~ C(item) + C(i) + C(j) + exact + distance + x:(I(1.0 * (i == 2)) + I(1.0 * (i == 3)) + I(1.0 * (j == 2)) + I(1.0 * (j == 3)) + exact + distance)",
-        spelt_out(data),
-    )
+    margins = " + ".join(f"I(1.0 * ({rater} == {level}))" for rater in "ij" for level in (2, 3))
+    terms = f"{margins} + exact + distance"
+    glm = poisson(f"y ~ C(item) + {terms} + x:({terms})", spelt_out(data))
     terms = ["exact", "distance", "x:exact", "x:distance"]
     np.testing.assert_allclose(model.summary().loc[terms, "estimate"], glm.params[terms], atol=1e-7)
     np.testing.assert_allclose(model.summary().loc[terms, "se"], glm.bse[terms], rtol=1e-5)
