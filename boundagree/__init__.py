@@ -7,7 +7,6 @@ from boundagree.bounded.families.normal import Continuous, Normal
 from boundagree.bounded.fit import BoundedFit
 from boundagree.bounded.fitting import bln
 from boundagree.bounded.simulation import simulate
-from boundagree.categorical.compare import compare
 from boundagree.categorical.loglinear import loglinear
 from boundagree.categorical.model import Elimination, LogLinearFit
 from boundagree.classical.concordance import ccc
@@ -27,7 +26,7 @@ from boundagree.errors import (
     FormulaError,
     ScoreError,
 )
-from boundagree.fits import load
+from boundagree.fits import compare, load
 from boundagree.inputs.long import widen
 from boundagree.studies.methods import BlnMethod, ClassicalMethod
 from boundagree.studies.planning import sample_size

@@ -98,8 +98,3 @@ def _difference(one: Sample, other: Sample) -> str:
         if np.bincount(distinct_rows(*keys)[1], weights).any():
             return f"their values of {name!r} differ"
     return ""
-
-
-def compare(*models: LogLinearFit) -> pd.DataFrame:
-    """Compare log-linear models of the same items: see `compare_models`."""
-    return compare_models(models)
