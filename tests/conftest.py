@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+from boundagree.engines.cmdstan import may_exist
+
 os.environ["STANLI_NO_INTERPRETER"] = "1"  # its slow fallback becomes an error
 os.environ["MPLBACKEND"] = "Agg"
 
@@ -34,3 +36,16 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(scope="session")
+def cmdstan():
+    if not may_exist():
+        pytest.skip("CmdStan is not installed")
+    return "cmdstan"
+
+
+@pytest.fixture(params=["embedded", pytest.param("cmdstan", marks=pytest.mark.cmdstan)])
+def engine(request):
+    """Each engine's name in turn."""
+    return request.getfixturevalue("cmdstan") if request.param == "cmdstan" else request.param

@@ -1,5 +1,6 @@
 """The likelihood as Stan sees it, and the choice of the cheapest quadrature that is exact enough."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -54,7 +55,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class Trial:
-    """Where the likelihood must be right, and by how much a cell's log probability may err there."""
+    """Where the likelihood must be right, and by how much the error of its log may vary there."""
 
     engine: Engine
     compute_probes: Callable[[], FloatArray]
@@ -114,18 +115,30 @@ class Quadrature:
             )
         return np.concatenate(pieces).reshape(len(vectors), -1)
 
-    def choose(self, ladder: Sequence[Rule], trial: Trial, exact: FloatArray) -> list[tuple[Rule, IntArray]]:
-        """For each cell the first rule that is within tolerance at every probe, or else the closest."""
-        choice, least = np.zeros(len(self.cells), dtype=int), np.full(len(self.cells), np.inf)
-        for number, rule in enumerate(ladder):
-            which = np.flatnonzero(rule.suits & (least > trial.tolerance))
-            if len(which):
-                error = np.abs(self.evaluate(rule, which, trial.probes) - exact[:, which]).max(axis=0)
-                better = ~(error >= least[which]) & (np.isfinite(error) | np.isinf(least[which]))
-                choice[which[better]] = number
-                least[which[better]] = np.where(np.isfinite(error), error, np.inf)[better]
+    def choose(
+        self, ladder: Sequence[Rule], trial: Trial, exact: FloatArray
+    ) -> list[tuple[Rule, IntArray]]:
+        """For each cell the first rule within a limit at every probe, or else the closest.
+
+        A constant error changes no posterior, and the cells' errors partly cancel. So the limit starts loose,
+        and tightens until the error of the whole likelihood is steady across the probes.
+        """
+        choice, tried = np.full((2, len(self.cells)), -1)
+        error, worst = np.zeros_like(exact), np.full(len(self.cells), np.inf)
+        for limit in trial.tolerance / 4.0 ** np.arange(1, 9):
+            for number, rule in enumerate(ladder):
+                which = np.flatnonzero(rule.suits & (worst > limit) & (tried < number))
+                if len(which):
+                    gap = self.evaluate(rule, which, trial.probes) - exact[:, which]
+                    gap[~np.isfinite(gap)] = 1e9
+                    better = np.abs(gap).max(axis=0) < worst[which]
+                    tried[which], choice[which[better]] = number, number
+                    error[:, which[better]] = gap[:, better]
+                    worst = np.abs(error).max(axis=0) + np.where(choice < 0, np.inf, 0)
+            if np.ptp(error @ self.cells.count) <= trial.tolerance:
+                break
         used = np.unique(choice)
-        for low, high in zip(used, used[1:]):
+        for low, high in itertools.pairwise(used):
             moving, extra = choice == low, len(ladder[high].weight) - len(ladder[low].weight)
             if ladder[low].arguments == ladder[high].arguments and moving.sum() * extra < _NODES_PER_BLOCK:
                 choice[moving] = high

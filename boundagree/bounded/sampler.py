@@ -14,7 +14,7 @@ from boundagree.errors import ArgumentError
 MAX_ATTEMPTS = 5
 MAX_BYTES = 4e9
 MAX_ERROR = 0.05  # in the log likelihood, between draws: moves no estimate by more than about 0.02 SD
-_BUDGET = 3e9  # gradients times their terms, past which a fit that passes the checks is not improved
+_BUDGET = 1.5e9  # gradients times their terms: about a minute of one core
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,7 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
         found = _check(target, result, points, attempt)
         if best is None or found.diagnostics.rank() < best.diagnostics.rank():
             best = found
-        terms = 500 + len(target.layout.cells) + target.likelihood.nodes + target.shared["G"]
-        effort += result.statistics["n_steps"].mean() * chains * run.iterations * terms
+        effort += result.statistics["n_steps"].mean() * _cost_per_step(target, run)
         done = best.diagnostics
         if done.passed and (done.ess >= done.ess_goal or effort > _BUDGET):
             break
@@ -89,6 +88,12 @@ def _first_run(target: Target, chains: int, draws: int, random: np.random.Genera
     return Run(
         inits, _seed(random), warmup, draws, 1, 0.8 if plenty else 0.9, adapt_metric=False, max_depth=8
     )
+
+
+def _cost_per_step(target: Target, run: Run) -> float:
+    """The work of a run whose every iteration takes one gradient. Not time, so that a seed fixes the draws."""
+    terms = 200 + len(target.layout.cells) + target.likelihood.nodes + target.shared["G"]
+    return float(run.chains * run.iterations * terms)
 
 
 def _seed(random: np.random.Generator) -> int:
@@ -162,6 +167,6 @@ def _with_more_care(
         else run.thin
     )
     sampled = sum(target.sizes.values()) > len(target.origin)
-    return target, Run(
-        inits, _seed(random), 400 if sampled else 250, run.draws, thin, acceptance, adapt_metric=sampled
-    )
+    run = Run(inits, _seed(random), 400 if sampled else 250, run.draws, thin, acceptance, adapt_metric=sampled)
+    depth = np.clip(np.log2(_BUDGET / _cost_per_step(target, run)), 6, 10)
+    return target, replace(run, max_depth=int(depth))

@@ -14,6 +14,7 @@ from boundagree.bounded.start import rough_start
 from boundagree.engines.engine import Engine
 from boundagree.engines.sampling import StanData
 
+_TOLERANCE = 0.015
 _WIDEST = 3.0  # in the start's units: the SD taken for a direction in which the posterior is flat
 
 
@@ -40,9 +41,8 @@ class Target:
 
     def moments(self, points: Points) -> FloatArray:
         """Stan's vector of latent moments at each point."""
-        arguments = {name: value for name, value in self.shared.items() if name in _MOMENT_ARGUMENTS}
         each = [{"free": free, "innovation": own} for free, own in zip(points.free, points.innovation)]
-        return self.engine.call("latent_moments", arguments, each)
+        return self.engine.call("latent_moments", self.shared, each)
 
     @cached_property
     def likelihood(self) -> Likelihood:
@@ -91,11 +91,6 @@ class Target:
         return self.moved(origin, root, Points(origin + steps @ root.T, innovation))
 
 
-_MOMENT_ARGUMENTS = frozenset(
-    ["X_mean", "mean_index", "X_var", "var_index", "X_agreement", "models_ccc", "group_edge", "wall_basis", "onset", "prior_mean", "prior_root", "precision_basis", "source", "count", "centre", "noise", "item", "item_edge", "cluster", "cluster_edge", "seat", "seat_edge", "by_seat", "seat_cluster", "seat_cluster_edge"]
-)
-
-
 def build_target(engine: Engine, coordinates: Coordinates, prior: Prior) -> Target:
     """Alternate between finding the mode and suiting the sites and quadrature to it, until it stays put."""
     model = coordinates.model
@@ -108,11 +103,9 @@ def build_target(engine: Engine, coordinates: Coordinates, prior: Prior) -> Targ
         "centre": np.where(missing, location, centre),
         "noise": np.where(missing, 1e8 * scale**2, noise),
     }
-    # Errors in the cells' log probabilities mostly cancel, so their effect grows as the root of the items.
-    tolerance = min(2e-3, 0.02 / np.sqrt(model.pooled.count @ model.pooled.rated.sum(axis=1) / 2))
     root = np.diag(start.unit) / np.sqrt(model.n_items)
     nowhere = Points(np.empty(0), np.empty(0))
-    target = Target(engine, coordinates, layout, shared, start.origin, root, nowhere, tolerance).about(
+    target = Target(engine, coordinates, layout, shared, start.origin, root, nowhere, _TOLERANCE).about(
         start.origin, root
     )
     for number in range(6):

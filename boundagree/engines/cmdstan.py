@@ -63,7 +63,7 @@ def build(program: str, scratch: Path, again: bool) -> Path:
                 stan_file = scratch / f"{program}.stan"
                 stan_file.write_text(source(program), encoding="utf-8")
                 try:
-                    built = cmdstanpy.compile_stan_file(stan_file, cpp_options={"STAN_NO_RANGE_CHECKS": True})
+                    built = cmdstanpy.compile_stan_file(stan_file)
                 except (ValueError, RuntimeError) as error:
                     message = (
                         f"CmdStan could not compile the model ({_cause(error)}). Check that it has make and a "

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from boundagree.arrays import FloatArray
-from boundagree.engines.programs import cache_path, source, store
+from boundagree.engines.programs import argument_names, cache_path, source, store
 from boundagree.engines.sampling import STATISTICS, Draws, Run, StanData, split_columns
 
 
@@ -51,13 +51,15 @@ def _function(program: str, name: str) -> Any:
 
 
 def call(program: str, function: str, shared: StanData, each: list[StanData]) -> FloatArray:
-    """A function of the program, once for each set of arguments."""
-    return np.array([_function(program, function)(shared | arguments) for arguments in each])
+    """A function of the program, once for each set of arguments. It takes what it needs from `shared`."""
+    taken = {name: shared[name] for name in argument_names(program, function) if name in shared}
+    return np.array([_function(program, function)(taken | arguments) for arguments in each])
 
 
-def log_density(program: str, data: StanData, point: FloatArray) -> tuple[float, FloatArray]:
-    """The log density and its gradient."""
-    return model(program, data).log_prob_grad(point)
+def log_density(program: str, data: StanData, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The log density and its gradient at each point."""
+    values, gradients = zip(*map(model(program, data).log_prob_grad, points))
+    return np.array(values), np.array(gradients)
 
 
 def sample(program: str, data: StanData, run: Run) -> Draws:

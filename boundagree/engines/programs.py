@@ -20,6 +20,13 @@ def source(name: str) -> str:
     return re.sub(r"#include (\S+)\.stan", lambda include: source(include[1]), text)
 
 
+@functools.cache
+def argument_names(program: str, function: str) -> list[str]:
+    """The names in the signature of one of a program's functions."""
+    (signature,) = re.findall(rf"^ *[\w\[\] ]+ {function}\(([^()]*)\) \{{", source(program), re.MULTILINE)
+    return re.findall(r"(\w+)(?:,|$)", signature)
+
+
 def cache_path(name: str, *key: str) -> Path:
     """Where the cache keeps something that depends only on `key`."""
     folder = os.environ.get("BOUNDAGREE_CACHE") or platformdirs.user_cache_dir("boundagree")

@@ -1,7 +1,7 @@
 // The wall. A CCC is a correlation times the accuracy, so agreement coefficients b are admissible
 // only if x'b < atanh(accuracy) at every covariate pattern. With two raters x'b must also exceed
 // minus that; with more, zero. Both maps here take free values onto exactly that set, and return
-// the coefficients followed by the log Jacobian.
+// the coefficients followed by the log Jacobian, up to a constant.
 
 /** The largest overall CCC that the raters' means and SDs (a column per rater) allow. */
 vector accuracy(matrix mu, matrix sigma) {

@@ -45,6 +45,11 @@ class Binomial(Family):
     trials: Any
 
     program = "binomial"
+    why_raters_agree_more = (
+        "Binomial takes the raters' trials to be independent given the item, and raters who judge the very same "
+        "trials can differ less than that allows. If these did, analyse the single trials with ba.kappa or "
+        "ba.loglinear, with the item as cluster."
+    )
 
     def __post_init__(self) -> None:
         if isinstance(self.trials, list | np.ndarray):
@@ -117,6 +122,9 @@ class Binomial(Family):
     def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
         return Counted(trials, trials if as_proportion else 1)
 
+    def grid(self, rater: int) -> tuple[float, float, float] | None:
+        return (0, self.trials, 1) if isinstance(self.trials, int) else None
+
     def log_pair(
         self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray
     ) -> FloatArray:
@@ -147,16 +155,18 @@ class Binomial(Family):
             data = _sampled(cells[each], rows[each])
             return Likelihood(data | _NO_CELLS, n_innovations=2 * data["N2"] + data["N1"])
 
+        precision = trial.tolerance / 20 / np.sqrt(n_items)
+
         def exact(vectors: FloatArray) -> FloatArray:
             counts = evidence[..., 0], evidence[..., 1]
             return np.array(
-                [Logits(*counts, *cells.moments(v)).log_marginal(trial.tolerance / 4) for v in vectors]
+                [Logits(*counts, *cells.moments(v)).log_marginal(precision) for v in vectors]
             )
 
         everywhere = np.ones(len(cells), dtype=bool)
         sizes = (2, 3, 4, 5, 7, 10, 14, 20, 30, 48)
         ladder = [
-            Rule(*hermite_grid(size, trial.tolerance * 10.0 ** (-size / 2)), everywhere) for size in sizes
+            Rule(*hermite_grid(size, precision * 10.0 ** (-size / 2)), everywhere) for size in sizes
         ]
         quadrature = Quadrature("log_count_prob", "counts", rows, cells, exact, trial.engine)
         blocks = quadrature.choose(ladder, trial, exact(trial.probes))

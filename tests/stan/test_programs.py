@@ -1,0 +1,228 @@
+"""Each program's log density against SciPy, Jacobians included, and its gradient across the engines."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, special, stats
+
+import boundagree as ba
+from boundagree.bounded.coordinates import Coordinates
+from boundagree.bounded.model import read_model
+from boundagree.bounded.priors import build_prior
+from boundagree.bounded.target import build_target
+from boundagree.engines import cmdstan as compiled
+from boundagree.engines import embedded
+from boundagree.engines.engine import open_engine
+from boundagree.engines.worker import borrow
+
+PRIOR_SD = 2.0
+
+
+def make(family, n_raters=2, formula="ccc ~ x", cluster=None, counts=None, n=20):
+    """Simulated items with a rating missing, and the target for them."""
+    frame = pd.DataFrame({"x": np.linspace(-1, 1, n), "g": np.arange(n) % 2, "c": np.arange(n) % 3, "n": 9})
+    raters = list("abde"[:n_raters])
+    frame = ba.simulate("ccc ~ 1", frame, raters, family, {"mean[a]": 0.5, "var": 0.7, "ccc": 1.2}, seed=3)
+    frame.loc[0, "a"] = frame.loc[1, "b"] = np.nan
+    model = read_model(formula, frame, raters, family, cluster=cluster, counts=counts)
+    coordinates = Coordinates(model)
+    prior = build_prior({part.name: (0, PRIOR_SD) for part in model.predictors.parts}, coordinates)
+    with open_engine("embedded", family.program) as stan:
+        target = build_target(stan, coordinates, prior)
+        assert target.data
+    return frame, target
+
+
+def density(target, points):
+    with borrow() as worker:
+        return worker.run(embedded.log_density, target.engine.program, target.data, points)
+
+
+def parameters(target, whitened):
+    """The posterior's variables at one point, and the log of their prior density in the sampler's space."""
+    steps = 1e-6 * np.vstack([0 * whitened, np.eye(len(whitened)), -np.eye(len(whitened))])
+    vectors = target.origin + (whitened + steps) @ target.root.T
+    with open_engine("embedded", target.engine.program) as stan:
+        vectors[:, target.coordinates.agreement.span] = stan.call(
+            "agreement_coefficients",
+            target.data,
+            [{"whitened": whitened + step} for step in steps],
+        )
+    draws = target.coordinates.posterior(vectors[None]).isel(chain=0)
+    flat = np.hstack([v.values.reshape(len(steps), -1)[:, : -1 if k == "precision" else None] for k, v in draws.items()])
+    log_jacobian = np.linalg.slogdet(np.subtract(*np.split(flat[1:], 2)))[1]
+    point = {name: values.values[0] for name, values in draws.items()}
+    log_prior = sum(
+        stats.norm.logpdf(values, 0, 1.5 if name == "precision" else PRIOR_SD).sum()
+        for name, values in point.items()
+        if name != "icc"
+    )
+    return point, log_prior + log_jacobian
+
+
+def moments(point, row):
+    """One item's means, SDs and (weighted mean) correlation."""
+    size = point["beta_mean"].shape[1]
+    mu, sigma = point["beta_mean"] @ row[:size], np.exp(point["beta_var"] @ row[:size] / 2)
+    if "beta_cor" in point:
+        return mu, sigma, np.tanh(point["beta_cor"] @ row)
+    pairs = list(itertools.combinations(range(len(mu)), 2))
+    total = sum(sigma[r] ** 2 + sigma[s] ** 2 + (mu[r] - mu[s]) ** 2 for r, s in pairs)
+    return mu, sigma, np.tanh(point["beta_ccc"] @ row) * total / sum(2 * sigma[r] * sigma[s] for r, s in pairs)
+
+
+def covariance(sigma, cor):
+    return np.outer(sigma, sigma) * [[1, cor], [cor, 1]]
+
+
+def coarsened_item(scores, mu, sigma, cor):
+    limits = [special.logit(np.clip((scores + side) / 10, 0, 1)) for side in (-0.5, 0.5)]
+    low, high = np.nan_to_num(limits[0], nan=-60, neginf=-60), np.nan_to_num(limits[1], nan=60, posinf=60)
+    return np.log(stats.multivariate_normal.cdf(high, mu, covariance(sigma, cor), lower_limit=low))
+
+
+def binomial_item(scores, mu, sigma, cor):
+    grid = np.stack(np.meshgrid(*2 * [np.linspace(-7, 7, 141)]), axis=-1)
+    shares = special.expit(mu + grid @ np.linalg.cholesky(covariance(sigma, cor)).T)
+    height = np.nanprod(stats.binom.pmf(scores, 12, shares) * np.where(np.isnan(scores), np.nan, 1), axis=-1)
+    return np.log((height * stats.norm.pdf(grid).prod(axis=-1)).sum() / 100)
+
+
+def continuous_item(scores, mu, sigma, cor):
+    seen = ~np.isnan(scores)
+    return stats.multivariate_normal.logpdf(special.logit(scores[seen]), mu[seen], covariance(sigma, cor)[seen][:, seen])
+
+
+def whitened_points(target, n=3):
+    return 0.6 * np.random.default_rng(5).standard_normal((n, len(target.origin)))
+
+
+def assert_equal_up_to_a_constant(found, expected, tolerance):
+    assert np.ptp(expected) > 0.5
+    assert np.ptp(np.subtract(found, expected)) < tolerance
+
+
+@pytest.mark.parametrize("formula", ["ccc ~ x", "ccc ~ g", "cor ~ x"], ids=["radial", "groupwise", "cor"])
+@pytest.mark.parametrize(
+    ("family", "item", "counts", "tolerance"),
+    [
+        (ba.Continuous(), continuous_item, None, 1e-6),
+        (ba.Coarsened(0, 10), coarsened_item, None, 0.01),
+        (ba.Binomial(12), binomial_item, "n", 0.02),
+    ],
+    ids=["continuous", "coarsened", "integrated binomial"],
+)
+def test_density_of_two_raters(family, item, counts, tolerance, formula):
+    frame, target = make(family, formula=formula, counts=counts)
+    points, expected = whitened_points(target), []
+    for whitened in points:
+        point, log_prior = parameters(target, whitened)
+        terms = [item(row[["a", "b"]].to_numpy(), *moments(point, [1, row[formula[-1]]])) for _, row in frame.iterrows()]
+        expected.append(log_prior + (9 if counts else 1) * sum(terms))
+    assert_equal_up_to_a_constant(density(target, points)[0], expected, tolerance)
+
+
+def test_density_of_sampled_logits_integrates_to_the_binomial_marginal():
+    frame, target = make(ba.Binomial(12))
+    n_pairs, n_singles, size = target.data["N2"], target.data["N1"], len(target.origin)
+    assert (n_pairs, n_singles) == (18, 2)
+    node, weight = np.polynomial.hermite_e.hermegauss(24)
+    found, expected = [], []
+    for whitened in whitened_points(target):
+        centre = np.concatenate([whitened, np.zeros(2 * n_pairs + n_singles)])
+        total = base = density(target, [centre])[0][0]
+        # Items are independent given the coefficients, so each one's innovations integrate on their own.
+        for own in [[i, n_pairs + i] for i in range(n_pairs)] + [[2 * n_pairs + i] for i in range(n_singles)]:
+            grid = np.array(list(itertools.product(range(24), repeat=len(own))))
+            points = np.tile(centre, (len(grid), 1))
+            points[:, size + np.array(own)] = node[grid]
+            log_weight = (np.log(weight) + node**2 / 2)[grid].sum(axis=1)
+            total += special.logsumexp(density(target, points)[0] - base + log_weight)
+        point, log_prior = parameters(target, whitened)
+        terms = [binomial_item(row[["a", "b"]].to_numpy(), *moments(point, [1, row["x"]])) for _, row in frame.iterrows()]
+        found.append(total)
+        expected.append(log_prior + sum(terms))
+    assert_equal_up_to_a_constant(found, expected, 1e-3)
+
+
+def joint_normal(point, frame, raters):
+    """The mean and covariance of all latent scores, from the model's definition."""
+    means, parts = [], []
+    for x in frame["x"]:
+        mu, sigma, cor = moments(point, np.array([1, x]))
+        if len(raters) == 2:
+            standard = np.array([[1, 1], [1, -1]]) * np.sqrt([(1 + cor) / 2, (1 - cor) / 2])
+        else:
+            weights = np.triu(np.outer(sigma, sigma), 1) / np.triu(np.outer(sigma, sigma), 1).sum()
+
+            def loading(level):
+                return np.sqrt(special.expit(level + point["precision"]))
+
+            own = loading(optimize.brentq(lambda v, w=weights, c=cor: loading(v) @ w @ loading(v) - c, -40, 40, xtol=1e-14))
+            standard = np.column_stack([own, np.diag(np.sqrt(1 - own**2))])
+        means.append(mu)
+        parts.append(sigma[:, None] * standard)
+    icc = point.get("icc", np.zeros(2))[np.minimum(np.arange(parts[0].shape[1]), 1)]
+    cluster = frame["c"].to_numpy()
+    blocks = [
+        [a * (1 if i == j else icc * (cluster[i] == cluster[j])) @ b.T for j, b in enumerate(parts)]
+        for i, a in enumerate(parts)
+    ]
+    return np.concatenate(means), np.block(blocks)
+
+
+@pytest.mark.parametrize(("n_raters", "cluster"), [(2, "c"), (4, None), (4, "c")])
+def test_density_with_shared_effects_integrates_to_the_joint_normal(n_raters, cluster):
+    frame, target = make(ba.Normal(), n_raters, cluster=cluster)
+    raters, size, n = list("abde"[:n_raters]), len(target.origin), target.sizes["innovation"]
+    scores = frame[raters].to_numpy().ravel()
+    seen = ~np.isnan(scores)
+    found, expected = [], []
+    for whitened in whitened_points(target):
+        # The density is exactly quadratic in the innovations, so its gradients give the integral.
+        values, gradients = density(target, np.hstack([np.tile(whitened, (n + 1, 1)), np.eye(n + 1, n, -1)]))
+        score, information = gradients[0, size:], gradients[0, size:] - gradients[1:, size:]
+        found.append(values[0] + (score @ np.linalg.solve(information, score) - np.linalg.slogdet(information)[1]) / 2)
+        assert np.linalg.cond(information) < 3  # the innovations are close to standard normal
+        point, log_prior = parameters(target, whitened)
+        mean, joint = joint_normal(point, frame, raters)
+        expected.append(log_prior + stats.multivariate_normal.logpdf(scores[seen], mean[seen], joint[seen][:, seen]))
+    assert_equal_up_to_a_constant(found, expected, 1e-5)
+
+
+@pytest.mark.cmdstan
+@pytest.mark.parametrize("family", [ba.Continuous(), ba.Coarsened(0, 10), ba.Binomial(12)], ids=repr)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"formula": "cor ~ g", "counts": "n"}, {"cluster": "c"}, {"n_raters": 3}, {"n_raters": 4, "cluster": "c"}],
+    ids=str,
+)
+def test_engines_agree_on_density_and_gradient(cmdstan, tmp_path, family, options):
+    assert_engines_agree(make(family, n=24, **options)[1], tmp_path)
+
+
+@pytest.mark.cmdstan
+def test_engines_agree_under_every_rule_for_classes(cmdstan, tmp_path):
+    family = ba.Coarsened(0, 100)
+    frame = ba.simulate("ccc ~ 1", 5000, ["a", "b"], family, {"var": 2, "ccc": 3}, seed=1)
+    frame.iloc[:5] = [[0, 100], [3, 90], [50, np.nan], [100, np.nan], [np.nan, 1]]
+    coordinates = Coordinates(read_model("ccc ~ 1", frame, ["a", "b"], family))
+    with open_engine("embedded", "coarsened") as stan:
+        target = build_target(stan, coordinates, build_prior("default", coordinates))
+        assert set(target.data["rule"]) == {1, 2, 3, 4, 5, 6}
+    assert_engines_agree(target, tmp_path)
+    target.data["rule"][-1] = 7
+    assert_engines_agree(target, tmp_path)
+
+
+def assert_engines_agree(target, folder):
+    import cmdstanpy
+
+    with borrow() as worker:
+        executable = worker.run(compiled.build, target.engine.program, folder, True)
+    point = {name: np.random.default_rng(2).standard_normal(n) for name, n in target.sizes.items()}
+    theirs = cmdstanpy.CmdStanModel(exe_file=executable).log_prob(point, target.data, sig_figs=15).to_numpy()[0]
+    (value,), (gradient,) = density(target, [np.concatenate(list(point.values()))])
+    np.testing.assert_allclose([value, *gradient], theirs, rtol=1e-6, atol=1e-6)
