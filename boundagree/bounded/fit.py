@@ -17,10 +17,11 @@ from boundagree.bounded.checks import pointwise, predictive, replication
 from boundagree.bounded.families.base import Family
 from boundagree.bounded.families.choice import restore_family
 from boundagree.bounded.latent import Coefficients
-from boundagree.bounded.measures.agreement import agreement
+from boundagree.bounded.measures import agreement, contrast, table
 from boundagree.bounded.model import Model, read_model
 from boundagree.bounded.sampler import Diagnostics
 from boundagree.draws import describe
+from boundagree.plots import kinds
 from boundagree.report import Block, Printable
 
 KIND = "bln"
@@ -128,9 +129,12 @@ class BoundedFit(Printable):
     predict = prediction.predict
     log_likelihood = pointwise.log_likelihood
     loo = pointwise.loo
-    agreement = agreement
+    agreement = agreement.agreement
+    agreement_table = table.agreement_table
+    contrast = contrast.contrast
     check = predictive.check
     replicate = replication.replicate
+    plot = kinds.plot
 
     def to_datatree(self) -> xr.DataTree:
         """The draws, the sampler's statistics and the scores, in ArviZ's layout."""

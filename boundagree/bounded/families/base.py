@@ -37,6 +37,8 @@ class Family(ABC):
     program: ClassVar[str]
     discrete: ClassVar[bool] = True
     """Whether `log_prob` is a probability, and not a density."""
+    why_raters_agree_more: ClassVar[str] = ""
+    """What the family itself assumes, that can make raters agree more than it predicts."""
 
     def columns(self, raters: Sequence[Hashable]) -> list[Hashable]:
         """The columns besides the scores that the family may read."""
@@ -57,6 +59,10 @@ class Family(ABC):
     @abstractmethod
     def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
         """The distribution that `observe` draws one rater's scores from."""
+
+    def grid(self, rater: int) -> tuple[float, float, float] | None:
+        """The bounds and the step, which is 0 for exact scores. None if the steps are unequal."""
+        return None
 
     @abstractmethod
     def log_pair(

@@ -62,6 +62,10 @@ class _Classes(Intervals):
     def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
         return self.of(rater)._scale
 
+    def grid(self, rater: int) -> tuple[float, float, float] | None:
+        own = self.of(rater)
+        return None if own.breaks or own.limits else (own.lower, own.upper, own.step)
+
 
 @dataclass(frozen=True, repr=False)
 class Coarsened(_Classes):

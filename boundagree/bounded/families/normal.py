@@ -90,6 +90,9 @@ class Normal(_Exact):
     def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
         return _LATENT
 
+    def grid(self, rater: int) -> tuple[float, float, float] | None:
+        return -np.inf, np.inf, 0
+
 
 @dataclass(frozen=True)
 class Continuous(_Exact):
@@ -131,3 +134,6 @@ class Continuous(_Exact):
 
     def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
         return logistic_scale(self.lower, self.upper)
+
+    def grid(self, rater: int) -> tuple[float, float, float] | None:
+        return self.lower, self.upper, 0

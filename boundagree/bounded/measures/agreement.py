@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from boundagree.arrays import FloatArray
 from boundagree.bounded.measures.latent_scale import LATENT_MEASURES, latent_measures
 from boundagree.bounded.measures.population import Items, pair_labels, population, split
-from boundagree.bounded.measures.representatives import outside_wall, sketch
+from boundagree.bounded.measures.representatives import share_outside, sketch
 from boundagree.bounded.measures.score_units import MOMENT_MEASURES, QUANTILE_MEASURES, ScoreUnits
 from boundagree.bounded.prediction import check_memory, warn_outside_wall
 from boundagree.classical.sample import pairwise_ccc, sample_ccc
@@ -84,7 +84,7 @@ def agreement(
         len(fit._coefficients) * len(groups) * len(pairs) * len(names),
         f"{by!r} has {len(groups):,} values: group them, as with pd.qcut, or pass a few in newdata=.",
     )
-    draws, outside = measure(fit, groups, names, tdi, within, new=newdata is not None)
+    draws, outside = measure(fit, groups, names, tdi, within, tolerated=None if newdata is None else 0)
     dim = f"{by}{'_group' * (by in {*names, 'chain', 'draw', 'pair', 'n', 'sample_ccc', 'outside_wall'})}"
     index = pd.Index(labels or [0], tupleize_cols=False)
     coords = {dim: index if index.dtype.kind in "biufM" else index.astype(object), "pair": pairs}
@@ -121,9 +121,12 @@ def measure(
     names: Sequence[str],
     tdi: float = 0.9,
     within: float | None = None,
-    new: bool = False,
+    tolerated: float | None = None,
 ) -> tuple[dict[str, FloatArray], FloatArray]:
-    """The named measures along (draw, group, pair), and each group's share of draws outside the wall."""
+    """The named measures along (draw, group, pair), and each group's share of draws outside the wall.
+
+    A draw is outside if more than the share `tolerated` of the items is. Fitted items never are, and need none.
+    """
     model, coefficients = fit.model, fit._coefficients
     shape = len(coefficients), len(groups), len(pair_labels(fit.raters))
     result, outside = {name: np.empty(shape) for name in names}, np.zeros(len(groups))
@@ -134,9 +137,9 @@ def measure(
             scores = ScoreUnits(model, sketches, tdi if set(names) & set(QUANTILE_MEASURES) else None, within)
         for g, (items, rows) in enumerate(zip(groups, sketches)):
             found = latent_measures(items, rows, coefficients) | (scores.measures(rows) if scores else {})
-            beyond = (
-                outside_wall(coefficients, rows.whole.matrices) if new else np.zeros(shape[0], dtype=bool)
-            )
+            beyond = np.zeros(len(coefficients), dtype=bool)
+            if tolerated is not None:
+                beyond = share_outside(coefficients, rows.whole) > tolerated
             outside[g] = beyond.mean()
             for name in names:
                 result[name][:, g] = np.where(beyond[:, None] & (name != "bias"), np.nan, found[name])
@@ -146,9 +149,5 @@ def measure(
 
 def observed_ccc(items: Items) -> FloatArray:
     """The sample's CCC along `pair`."""
-    n_raters = len(items.matrices.mean)
-    if items.scores is None or items.trials is None:
-        return np.full(len(pair_labels(tuple(range(n_raters)))), np.nan)
-    shares = items.scores / np.where(items.trials > 0, items.trials, np.nan)
-    by_pair = pairwise_ccc(shares, items.count)
-    return by_pair if n_raters == 2 else np.append(sample_ccc(shares, items.count), by_pair)
+    by_pair = pairwise_ccc(items.shares, items.count)
+    return by_pair if len(by_pair) == 1 else np.append(sample_ccc(items.shares, items.count), by_pair)

@@ -31,6 +31,13 @@ class Items:
     cluster: IntArray | None
     scores: FloatArray | None = None
 
+    @property
+    def shares(self) -> FloatArray:
+        """The scores over their trials; NaN without scores."""
+        if self.scores is None or self.trials is None:
+            return np.full((len(self.count), len(self.matrices.mean)), np.nan)
+        return self.scores / self.trials
+
     def take(self, rows: IntArray, count: FloatArray) -> "Items":
         trials, cluster, scores = (
             None if values is None else values[rows] for values in (self.trials, self.cluster, self.scores)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import scipy
 
-from boundagree.arrays import BoolArray, FloatArray
+from boundagree.arrays import FloatArray
 from boundagree.bounded.latent import Coefficients, Latent, Matrices
 from boundagree.bounded.measures.population import Population
 from boundagree.bounded.prediction import blocks_of
@@ -19,6 +19,7 @@ from boundagree.inputs.table import distinct_rows
 
 _FEW = 10  # rows, which are all used
 _CANDIDATES = 2_000
+_AT_WALL = 0.995
 _SCOUTS = 100  # draws that show which rows come near the wall
 
 
@@ -46,22 +47,31 @@ def posterior_mean(coefficients: Coefficients) -> Coefficients:
 
 
 def inside(coefficients: Coefficients, matrices: Matrices) -> Latent:
-    """The latent distribution, with a high correlation where the wall allows none."""
+    """The latent distribution, with rows that are outside the wall put just inside it."""
     latent = coefficients.latent(matrices)
-    loading = None if latent.loading is None else np.nan_to_num(latent.loading, nan=0.99)
-    return replace(latent, cor=np.nan_to_num(latent.cor, nan=0.98), loading=loading)
+    if not (beyond := np.isnan(latent.cor)).any():
+        return latent
+    side = np.sign(coefficients.agreement @ matrices.agreement.T)
+    cor = np.where(beyond, _AT_WALL * (side if latent.loading is None else side > 0), latent.cor)
+    if latent.loading is None:
+        return replace(latent, cor=cor)
+    return replace(
+        latent, cor=cor, loading=np.where(beyond[..., None], np.sqrt(cor)[..., None], latent.loading)
+    )
 
 
-def outside_wall(coefficients: Coefficients, matrices: Matrices) -> BoolArray:
-    """The draws in which some row asks for a CCC that it cannot have."""
-    scouts, near = coefficients[:: max(len(coefficients) // _SCOUTS, 1)], []
-    for rows in blocks_of(len(matrices), len(scouts) * len(matrices.mean)):
-        cor = scouts.latent(matrices[rows]).cor
+def share_outside(coefficients: Coefficients, rows: Population) -> FloatArray:
+    """For each draw, the share of the items that ask for a CCC that they cannot have."""
+    scouts, near, n_raters = coefficients[:: max(len(coefficients) // _SCOUTS, 1)], [], rows.trials.shape[1]
+    for block in blocks_of(len(rows), len(scouts) * n_raters):
+        cor = scouts.latent(rows.matrices[block]).cor
         room = 1 - np.abs(cor) if coefficients.precision is None else np.minimum(cor, 1 - cor)
         near.append(~(room.min(axis=0) > 4 * room.std(axis=0)))
-    risky = matrices[np.concatenate(near)]
-    blocks = blocks_of(len(coefficients), len(risky) * len(matrices.mean))
-    return np.concatenate([np.isnan(coefficients[draws].latent(risky).cor).any(axis=1) for draws in blocks])
+    risky = rows.take(np.flatnonzero(np.concatenate(near)))
+    blocks = blocks_of(len(coefficients), len(risky) * n_raters)
+    return np.concatenate(
+        [np.isnan(coefficients[d].latent(risky.matrices).cor) @ risky.share for d in blocks]
+    )
 
 
 def _representatives(whole: Population, latent: Latent) -> Population:

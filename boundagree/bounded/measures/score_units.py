@@ -1,6 +1,6 @@
 """Measures of the scores as they are recorded, with their rounding or binomial noise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.families.scales import Scale
 from boundagree.bounded.latent import Latent
 from boundagree.bounded.measures.differences import Cuts, choose_cuts, landmarks
+from boundagree.bounded.measures.emulation import N_ANCHORS, Cubic
 from boundagree.bounded.measures.lattice import N_MOMENTS, Lattice
 from boundagree.bounded.measures.population import Population, rater_pairs, with_overall
 from boundagree.bounded.measures.representatives import Sketch, inside
@@ -18,6 +19,9 @@ from boundagree.inputs.table import distinct_rows
 MOMENT_MEASURES = ("score_ccc", "bias")
 QUANTILE_MEASURES = ("lower_limit", "upper_limit", "tdi", "coverage")
 _PILOT = 40_000  # simulated pairs, which only decide where the distribution is evaluated
+
+_Normals = tuple[FloatArray, FloatArray, FloatArray]
+_Sums = tuple[FloatArray, FloatArray]
 
 
 class ScoreUnits:
@@ -102,21 +106,38 @@ class ScoreUnits:
         mu, sigma, cor = latent.mu[..., list(pair)], latent.sigma[..., list(pair)], latent.pair_cor(*pair)
         moments = np.zeros((len(cor), N_MOMENTS))
         below = np.zeros((len(cor), 2 * len(self.cuts.positive)), dtype=np.float32)
+        emulate = len(cor) > 3 * N_ANCHORS
         first, kind = distinct_rows(rows.trials[:, list(pair)])
         for number, trials in enumerate(rows.trials[first]):
             lattice, members = self._lattice(trials, pair), np.flatnonzero(kind == number)
-            for block in blocks_of(len(members), len(cor), 4_000):
+            for block in blocks_of(len(members), len(cor), 64_000 if emulate else 4_000):
                 at = members[block]
                 limit = 1 - self._least_gap(lattice, sigma[:, at], cor[:, at])
-                own, own_below = lattice.expect(
-                    mu[:, at].reshape(-1, 2),
-                    sigma[:, at].reshape(-1, 2),
-                    cor[:, at].clip(-limit, limit).ravel(),
-                )
-                for total, part in ((moments, own), (below, own_below)):
-                    share = rows.share[at].astype(part.dtype)
-                    total += np.einsum("drk,r->dk", part.reshape(len(cor), len(at), part.shape[1]), share)
+                normals = mu[:, at], sigma[:, at], cor[:, at].clip(-limit, limit)
+                for own, own_below in (self._emulated if emulate else _exact)(
+                    lattice, normals, rows.share[at]
+                ):
+                    moments += own
+                    below += own_below
         return moments, below
+
+    def _emulated(self, lattice: Lattice, normals: _Normals, share: FloatArray) -> Iterator[_Sums]:
+        """As `_exact`, but by a cubic for each row at which that proves close enough."""
+        mu, sigma, cor = normals
+        parameters = np.concatenate([mu, np.log(sigma), np.arctanh(cor)[..., None]], axis=-1)
+        cubics = [Cubic(parameters[:, row].copy()) for row in range(len(share))]
+        at = np.concatenate([cubic.anchors for cubic in cubics]), np.arange(len(share)).repeat(N_ANCHORS)
+        values = np.hstack(lattice.expect(mu[at], sigma[at], cor[at])).reshape(len(share), N_ANCHORS, -1)
+        for row, (cubic, exact) in enumerate(zip(cubics, values)):
+            # Columns that hardly vary are judged against the size of the differences instead.
+            square, size = exact[:, N_MOMENTS - 1].mean(), np.ones(exact.shape[1])
+            size[:N_MOMENTS] = square ** np.array([0.5, 0.5, 1, 1, 0.5, 1])
+            if found := cubic.extend(share[row] * exact, share[row] * size * self.negligible / 30):
+                centre, departure = found
+                departure[:, N_MOMENTS:] += centre[N_MOMENTS:].astype(np.float32)
+                yield centre[:N_MOMENTS] + departure[:, :N_MOMENTS], departure[:, N_MOMENTS:]
+            else:
+                yield from _exact(lattice, (mu[:, [row]], sigma[:, [row]], cor[:, [row]]), share[[row]])
 
     def _least_gap(self, lattice: Lattice, sigma: FloatArray, cor: FloatArray) -> FloatArray:
         """How near a correlation may come to 1. Nearer ones need fine lattices, and change nothing visible."""
@@ -139,3 +160,13 @@ class ScoreUnits:
                 scale = self.family.scale(r, int(trials), self.in_proportions)
                 scores[own == trials, r] = scale.draw(scores[own == trials, r], random)
         return scores
+
+
+def _exact(lattice: Lattice, normals: _Normals, share: FloatArray) -> Iterator[_Sums]:
+    """The parts that these (draw, row) normals add to the population's moments and probabilities."""
+    mu, sigma, cor = normals
+    moments, below = (
+        np.einsum("drk,r->dk", part.reshape(*cor.shape, part.shape[1]), share.astype(part.dtype))
+        for part in lattice.expect(mu.reshape(-1, 2), sigma.reshape(-1, 2), cor.ravel())
+    )
+    yield moments, below

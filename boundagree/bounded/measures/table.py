@@ -1,0 +1,104 @@
+"""`fit.agreement_table`: the scores, the classical CCC and the model's, group by group."""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from boundagree.arrays import FloatArray
+from boundagree.bounded.measures.agreement import measure
+from boundagree.bounded.measures.population import Items, split
+from boundagree.classical.concordance import ccc
+from boundagree.errors import ArgumentError
+from boundagree.inputs.table import check_level
+
+if TYPE_CHECKING:
+    from boundagree.bounded.fit import BoundedFit
+
+_MEASURES = ("latent_ccc", "score_ccc")
+
+
+def agreement_table(
+    fit: "BoundedFit",
+    by: Hashable | Sequence[Hashable] | None = None,
+    newdata: Any = None,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """The classical CCC beside the model's, for all items and by each of several columns.
+
+    This is Table 5 of Vanbelle and Lesaffre. The model tells groups apart only through its covariates: for a
+    column that is unrelated to them, it gives every group nearly the same figure whatever their scores.
+
+    Parameters
+    ----------
+    by : column name or list of them, optional
+        Each column splits the items anew.
+    newdata : DataFrame, optional
+        Items with their covariates and scores, such as the fitted data with new grouping columns.
+    level : float
+        The coverage of the intervals.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `variable` and `group`. The columns are `n`; each rater's `mean`, `sd` and `median`;
+        `classical_ccc` as `ba.ccc` gives it, with the fit's clusters; and the posterior `median`, `lower` and
+        `upper` of `latent_ccc` and `score_ccc`. With three or more raters the CCCs are overall ones.
+
+    References
+    ----------
+    Vanbelle and Lesaffre (2018). https://doi.org/10.1177/0962280217705709
+
+    Examples
+    --------
+    >>> import boundagree as ba
+    >>> simulated = ba.datasets.coco()
+    >>> fit = ba.bln("ccc ~ tablets", simulated, ["physician", "patient"], ba.Coarsened(0, 100), seed=1)
+    >>> fit.agreement_table(by="tablets")["n"].tolist()
+    [1025, 280, 363, 382]
+    """
+    tail = (1 - check_level(level)) / 2
+    groups, keys = split(fit.model, None, newdata)[0], [("all", "")]
+    if groups[0].scores is None:
+        raise ArgumentError(f"The table describes scores, so `newdata` needs the columns {list(fit.raters)}.")
+    for name in dict.fromkeys(by) if isinstance(by, list | tuple) else [by] * (by is not None):
+        own, labels = split(fit.model, name, newdata)
+        groups, keys = groups + own, keys + [(str(name), label) for label in labels]
+    draws, _ = measure(fit, groups, _MEASURES, tolerated=None if newdata is None else 0)
+
+    scores = [items.shares if fit.model.in_proportions else np.asarray(items.scores) for items in groups]
+    columns: dict[tuple[Hashable, str], Any] = {("n", ""): [round(items.count.sum()) for items in groups]}
+    for r, rater in enumerate(fit.raters):
+        described = np.array([_describe(own[:, r], items.count) for own, items in zip(scores, groups)])
+        columns |= {(rater, name): values for name, values in zip(("mean", "sd", "median"), described.T)}
+    classical = _classical(groups, scores, [f"{variable} {label}".strip() for variable, label in keys], level)
+    columns |= {("classical_ccc", name): values for name, values in classical.items()}
+    for name in _MEASURES:
+        quantiles = pd.DataFrame(draws[name][..., 0]).quantile([0.5, tail, 1 - tail]).to_numpy()
+        columns |= {(name, part): values for part, values in zip(("median", "lower", "upper"), quantiles)}
+    codes, levels = zip(*(pd.factorize(pd.Series(part, dtype=object)) for part in zip(*keys)))
+    return pd.DataFrame(columns, pd.MultiIndex(levels, codes, names=["variable", "group"]))
+
+
+def _describe(scores: FloatArray, count: FloatArray) -> tuple[float, float, float]:
+    """The mean, SD and median."""
+    order = np.argsort(scores)[: np.isfinite(scores).sum()]
+    scores, count = scores[order], count[order]
+    if not (n := count.sum()):
+        return np.nan, np.nan, np.nan
+    mean, middle = count @ scores / n, np.searchsorted(count.cumsum(), [n / 2, n / 2 + 0.25])
+    return mean, np.sqrt(count @ (scores - mean) ** 2 / (n - 1)) if n > 1 else np.nan, scores[middle].mean()
+
+
+def _classical(
+    groups: list[Items], scores: list[FloatArray], labels: list[str], level: float
+) -> dict[str, FloatArray]:
+    raters = [f"rater {r + 1}" for r in range(scores[0].shape[1])]
+    frames = [
+        pd.DataFrame(own, columns=raters).assign(group=label, count=items.count, cluster=items.cluster)
+        for items, own, label in zip(groups, scores, labels)
+    ]
+    paired = pd.concat(frames, ignore_index=True).dropna(subset=raters, thresh=2)
+    found = ccc(paired, raters, "group", "count", None if groups[0].cluster is None else "cluster", level)
+    return {name: found[name].reindex(group=labels).values for name in ("estimate", "lower", "upper")}
