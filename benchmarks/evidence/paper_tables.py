@@ -19,6 +19,7 @@ import boundagree as ba
 HERE = Path(__file__).parent
 PRINTED = HERE.parents[1] / "tests" / "reference" / "simulation_tables.csv"
 FAMILIES = {"coarsened": ba.Coarsened(0, 10), "binomial": ba.Binomial(1000)}
+DRAWS = 300  # in each of two chains
 COVERAGE = (0.925, 0.965)
 ROW = ["table", "n", "ccc"]
 KEPT = [
@@ -42,8 +43,8 @@ def symmetric_interval(data, seed):
 PAPER = {
     "classical": symmetric_interval,
     "classical_z": ba.ClassicalMethod(),
-    "normal": ba.BlnMethod(family=ba.Normal(), priors="vague"),
-    "bln": ba.BlnMethod(priors="vague"),
+    "normal": ba.BlnMethod(family=ba.Normal(), priors="vague", draws=DRAWS),
+    "bln": ba.BlnMethod(priors="vague", draws=DRAWS),
 }
 
 
@@ -124,7 +125,7 @@ def main():
 
     printed = pd.read_csv(PRINTED)
     printed.index = [f"table {row.table}, N {row.n}, CCC {row.ccc}" for row in printed.itertuples()]
-    small, default = printed[printed["n"] == 25], {"bln_default_priors": ba.BlnMethod()}
+    small, default = printed[printed["n"] == 25], {"bln_default_priors": ba.BlnMethod(draws=DRAWS)}
     studies = [
         run(printed, PAPER, given.replicates, given.folder / "paper_priors"),
         run(small, default, given.replicates, given.folder / "default_priors"),

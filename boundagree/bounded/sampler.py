@@ -82,9 +82,11 @@ def _first_run(target: Target, chains: int, draws: int, random: np.random.Genera
             f"{MAX_BYTES / 1e9:.0f} GB. Ask for draws={int(MAX_BYTES / 8 / chains / n_parameters)} or fewer, "
             "or fit fewer items."
         )
-    plenty = target.coordinates.model.n_items >= 20 * size
+    model = target.coordinates.model
+    reliability = 1 / (1 + np.nanmean(model.rough[1]) / model.location_and_scale[1] ** 2)
+    plenty = model.n_items * reliability**2 >= 8 * size
     inits = {name: 0.7 * random.standard_normal((chains, n)) for name, n in target.sizes.items()}
-    warmup = 75 if plenty and n_parameters == size else 150
+    warmup = 75 if plenty else 120
     return Run(
         inits, _seed(random), warmup, draws, 1, 0.8 if plenty else 0.9, adapt_metric=False, max_depth=8
     )

@@ -76,17 +76,16 @@ class Target:
             target = replace(target, shared=target.shared | {"centre": centre, "noise": noise})
         return target
 
-    def about(self, origin: FloatArray, root: FloatArray, reach: float = 1) -> "Target":
-        """Moved to a normal approximation, and probed at its centre, its typical points and its ends."""
-        random, agreement = np.random.default_rng(0), self.coordinates.agreement
-        level = np.zeros(len(origin))
-        level[agreement.span] = (
-            1 if self.shared["n_groups"] or agreement.constant is None else agreement.constant
-        )
-        end = 3.5 * (level @ root) / np.linalg.norm(level @ root)
+    def about(self, origin: FloatArray, root: FloatArray) -> "Target":
+        """Moved to a normal approximation, and probed at its centre, typical points and extreme agreement."""
+        random, block = np.random.default_rng(0), self.coordinates.agreement
+        levels = root[block.span]
+        if not self.shared["n_groups"] and block.constant is not None:
+            levels = block.constant[None] @ levels
+        end = np.linalg.lstsq(levels, 3.5 * np.linalg.norm(levels, axis=1))[0]
         half = np.vstack([end, 1.3 * random.standard_normal((3, len(origin)))])
-        steps = reach * np.vstack([0 * end, half, -half])
-        innovation = reach * random.standard_normal((len(steps), self.shared["n_innovations"]))
+        steps = np.vstack([0 * end, half, -half])
+        innovation = random.standard_normal((len(steps), self.shared["n_innovations"]))
         innovation[0] = 0
         return self.moved(origin, root, Points(origin + steps @ root.T, innovation))
 

@@ -53,8 +53,9 @@ def build(program: str, scratch: Path, again: bool) -> Path:
         ]
         failure = cache_path(f"{program}.failed", path.name, *map(str, tools))
         try:
-            # One lock for all programs, since make also writes in CmdStan's own folder.
-            with FileLock(cache_path("build.lock", home)):
+            # A first build also writes in CmdStan's own folder, so until then all programs share one lock.
+            built_before = Path(home, "src", "cmdstan", "main.o").exists()
+            with FileLock(cache_path("build.lock", home, program * built_before)):
                 if path.exists():
                     return path
                 if failure.exists() and not again:

@@ -51,7 +51,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
+            process_group=0,
         )
         self.pipes: Any = (self.process.stdin, self.process.stdout)
         _running.add(self)

@@ -22,7 +22,7 @@ PRIOR_SD = 2.0
 
 def make(family, n_raters=2, formula="ccc ~ x", cluster=None, counts=None, n=20):
     """Simulated items with a rating missing, and the target for them."""
-    frame = pd.DataFrame({"x": np.linspace(-1, 1, n), "g": np.arange(n) % 2, "c": np.arange(n) % 3, "n": 9})
+    frame = pd.DataFrame({"x": np.linspace(-1, 1, n), "g": np.arange(n) % 2, "c": np.arange(n) % 3, "n": 300})
     raters = list("abde"[:n_raters])
     frame = ba.simulate("ccc ~ 1", frame, raters, family, {"mean[a]": 0.5, "var": 0.7, "ccc": 1.2}, seed=3)
     frame.loc[0, "a"] = frame.loc[1, "b"] = np.nan
@@ -120,7 +120,7 @@ def test_density_of_two_raters(family, item, counts, tolerance, formula):
     for whitened in points:
         point, log_prior = parameters(target, whitened)
         terms = [item(row[["a", "b"]].to_numpy(), *moments(point, [1, row[formula[-1]]])) for _, row in frame.iterrows()]
-        expected.append(log_prior + (9 if counts else 1) * sum(terms))
+        expected.append(log_prior + (300 if counts else 1) * sum(terms))
     assert_equal_up_to_a_constant(density(target, points)[0], expected, tolerance)
 
 

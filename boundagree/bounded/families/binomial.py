@@ -20,7 +20,6 @@ from boundagree.inputs.covariates import own_column
 from boundagree.inputs.table import describe_rows, numbers
 
 MOST_SAMPLED = 5_000  # items; Stan writes out every sampled logit
-_ITEMS_PER_CELL = 6  # about where integrating each distinct cell becomes cheaper than sampling each item
 
 
 @dataclass(frozen=True)
@@ -150,27 +149,15 @@ class Binomial(Family):
         mu, sigma, cor = cells.moments(trial.probes[0])
         rows = _table(evidence, mu, sigma, np.where(cells.paired, cor, 0))
         n_items = cells.count.sum()
-        if not cells.paired.any() or n_items <= min(MOST_SAMPLED, _ITEMS_PER_CELL * len(cells)):
-            each = np.repeat(np.arange(len(cells)), cells.count)
-            data = _sampled(cells[each], rows[each])
-            return Likelihood(data | _NO_CELLS, n_innovations=2 * data["N2"] + data["N1"])
-
-        precision = trial.tolerance / 20 / np.sqrt(n_items)
-
-        def exact(vectors: FloatArray) -> FloatArray:
-            counts = evidence[..., 0], evidence[..., 1]
-            return np.array(
-                [Logits(*counts, *cells.moments(v)).log_marginal(precision) for v in vectors]
-            )
-
-        everywhere = np.ones(len(cells), dtype=bool)
-        sizes = (2, 3, 4, 5, 7, 10, 14, 20, 30, 48)
-        ladder = [
-            Rule(*hermite_grid(size, precision * 10.0 ** (-size / 2)), everywhere) for size in sizes
-        ]
-        quadrature = Quadrature("log_count_prob", "counts", rows, cells, exact, trial.engine)
-        blocks = quadrature.choose(ladder, trial, exact(trial.probes))
-        return replace(quadrature.likelihood(blocks, _sampled(cells[:0], rows[:0])), n_innovations=0)
+        # Sampling an item costs about as much as four nodes, and no cell gets by with many under twenty.
+        affordable = 4 * n_items if n_items <= MOST_SAMPLED else np.inf
+        if cells.paired.any() and 20 * len(cells) < affordable:
+            integrated = _integrated(cells, rows, trial)
+            if integrated.nodes < affordable:
+                return integrated
+        each = np.repeat(np.arange(len(cells)), cells.count)
+        data = _sampled(cells[each], rows[each])
+        return Likelihood(data | _NO_CELLS, n_innovations=2 * data["N2"] + data["N1"])
 
 
 _NO_CELLS = {"N": 0, "at": np.zeros((5, 0), dtype=int), "frequency": [], "counts": np.zeros((0, 8)), "B": 0}
@@ -198,3 +185,17 @@ def _sampled(cells: Cells, rows: FloatArray) -> StanData:
         data |= {f"N{size}": int(which.sum()), f"at{size}": cells[which].positions(size)}
         data[f"counts{size}"] = rows[which, : 4 * size]
     return data
+
+
+def _integrated(cells: Cells, rows: FloatArray, trial: Trial) -> Likelihood:
+    counts, precision = (rows[:, ::4], rows[:, 1::4]), trial.tolerance / 20 / np.sqrt(cells.count.sum())
+
+    def exact(vectors: FloatArray) -> FloatArray:
+        return np.array([Logits(*counts, *cells.moments(v)).log_marginal(precision) for v in vectors])
+
+    everywhere = np.ones(len(cells), dtype=bool)
+    sizes = (2, 3, 4, 5, 7, 10, 14, 20, 30, 48)
+    ladder = [Rule(*hermite_grid(size, precision * 10.0 ** (-size / 2)), everywhere) for size in sizes]
+    quadrature = Quadrature("log_count_prob", "counts", rows, cells, exact, trial.engine)
+    blocks = quadrature.choose(ladder, trial, exact(trial.probes))
+    return replace(quadrature.likelihood(blocks, _sampled(cells[:0], rows[:0])), n_innovations=0)
