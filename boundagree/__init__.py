@@ -28,6 +28,7 @@ from boundagree.errors import (
 )
 from boundagree.fits import compare, load
 from boundagree.inputs.long import widen
+from boundagree.plots.kinds import plot_logit_normal
 from boundagree.studies.methods import BlnMethod, ClassicalMethod
 from boundagree.studies.planning import sample_size
 from boundagree.studies.scenario import Scenario
@@ -62,6 +63,7 @@ __all__ = [
     "kappa",
     "load",
     "loglinear",
+    "plot_logit_normal",
     "sample_size",
     "simulate",
     "simulation_study",

@@ -1,0 +1,98 @@
+"""Plots of a fit's coefficients: their intervals, and their chains."""
+
+import textwrap
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from boundagree.arrays import FloatArray
+from boundagree.errors import ArgumentError, suggest
+from boundagree.plots.intervals import caption, dots, label_width, name_rows, without_row_axis
+from boundagree.plots.style import GREY, plain, series, styled, subplots
+
+if TYPE_CHECKING:
+    from boundagree.bounded.fit import BoundedFit
+
+MOST_TRACES = 12
+_SCALES = {"mean": "Latent mean", "var": "Log latent variance", "ccc": "CCC (Fisher's z)"}
+_SCALES["cor"] = "Correlation (Fisher's z)"
+
+
+@styled
+def forest(fit: "BoundedFit", intercepts: bool = False, level: float = 0.95) -> Figure:
+    """Intercepts are on another scale than effects, so they are shown on request or if they are alone."""
+    every = [key for key in fit.summary().index if key[0] in _SCALES]
+    keys = [key for key in every if intercepts or key[2] != "Intercept"] or every
+    parts, terms = ([*dict.fromkeys(key[i] for key in keys)] for i in (0, 2))
+    raters = [] if fit.model.exchangeable else fit.raters
+    by_rater = len(terms) == 1 and bool(raters)
+    rows = [*raters, "All raters"] if by_rater else terms
+    pitch = 0.24 if by_rater else 0.16 + 0.08 * max(len(raters), 1)
+    canvas, axes = subplots(
+        len(parts), width=(min(label_width(rows), 3) + 0.3) / len(parts) + 1.9,
+        height=min(1.1 + pitch * len(rows), 40), sharey=True,
+    )  # fmt: skip
+    for part, ax in zip(parts, axes):
+        looks = dict(zip(raters, series()))
+        for rater in dict.fromkeys(key[1] for key in keys if key[0] == part):
+            own = [key for key in keys if key[:2] == (part, rater)]
+            draws = np.column_stack([_chains(fit, *key).ravel() for key in own])
+            places = np.array([terms.index(key[2]) for key in own], dtype=float)
+            if by_rater:
+                dots(ax, draws, [raters.index(rater) if rater in looks else len(raters)], level)
+            elif rater in looks:
+                shift = 0.55 * ((raters.index(rater) + 0.5) / len(raters) - 0.5)
+                dots(ax, draws, places + shift, level, label=plain(rater), **looks[rater])
+            else:
+                dots(ax, draws, places, level, marker="D", markerfacecolor="white")
+        if terms != ["Intercept"]:
+            ax.axvline(0, color=GREY, linewidth=0.7, zorder=0)
+        ax.set_title(_SCALES[part])
+        without_row_axis(ax)
+    name_rows(axes[0], rows)
+    canvas.set_layout_engine("constrained", wspace=0.08)
+    canvas.supxlabel(
+        caption(level) + f" of the coefficient {plain(terms[0])}" * by_rater, fontsize=8, wrap=True
+    )
+    if named := {name: handle for ax in axes for handle, name in zip(*ax.get_legend_handles_labels())}:
+        canvas.legend(named.values(), named, loc="outside upper center", ncols=5)
+    return canvas
+
+
+@styled
+def traces(fit: "BoundedFit", part: str | None = None) -> Figure:
+    r_hat = fit.summary()["r_hat"]
+    parts = r_hat.index.unique("part")
+    if part is not None and part not in parts:
+        raise ArgumentError(f"This fit has no part {part!r}. {suggest(part, parts)}")
+    keys = [key for key in r_hat.index if part in (None, key[0])]
+    worst = sorted(keys, key=lambda key: -np.nan_to_num(r_hat[key], nan=np.inf))
+    agreement = [key for key in keys if key[0] in ("ccc", "cor")][: MOST_TRACES // 2]
+    shown = sorted([*dict.fromkeys([*agreement, *worst])][:MOST_TRACES], key=keys.index)
+    canvas, axes = subplots(len(shown), width=7 / 3, height=1.45 if len(shown) > 3 else 2.1)
+    for key, ax in zip(shown, axes):
+        chains = _chains(fit, *key)
+        kept = slice(None, None, -(-chains.shape[1] // 1000))
+        for number, (chain, look) in enumerate(zip(chains, series())):
+            draw = np.arange(len(chain))[kept]
+            ax.plot(draw, chain[kept], color=look["color"], lw=0.35, alpha=0.7, label=f"Chain {number}")
+        name = f"{key[0]}{f'[{key[1]}]' * (key[1] != '')} {key[2]}"
+        ax.set_title(f"{plain(textwrap.fill(name, 34))}\nR-hat {r_hat[key]:.3f}", fontsize=8)
+        ax.margins(x=0)
+        ax.locator_params(nbins=3)
+    some = f" ({len(shown)} of {len(keys)} coefficients: those of agreement and the worst mixed)"
+    canvas.supxlabel("Draw" + some * (len(shown) < len(keys)), fontsize=8)
+    legend = canvas.legend(handles=axes[0].lines, loc="outside upper center", ncols=min(2 * len(shown), 8))
+    for line in legend.get_lines():
+        line.set_linewidth(1.5)
+    return canvas
+
+
+def _chains(fit: "BoundedFit", part: str, rater: Hashable, term: str) -> FloatArray:
+    """The (chain, draw) draws of a row of the summary. Shared coefficients are kept for every rater."""
+    draws = fit._posterior[f"beta_{part}" if part in _SCALES else part]
+    if "rater" in draws.dims:
+        draws = draws.isel(rater=fit.raters.index(rater) if rater in fit.raters else 0)
+    return (draws.sel({draws.dims[-1]: term}) if draws.ndim > 2 else draws).values

@@ -1,0 +1,164 @@
+"""Observed scores beside those that a fit predicts, as the numbers that are drawn."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from boundagree.arrays import FloatArray, IntArray
+from boundagree.bounded.checks.imputation import comparable_scores
+from boundagree.bounded.checks.replication import replicated_scores, sample_items, spread_draws
+from boundagree.bounded.families.scales import Scale
+from boundagree.bounded.model import Model
+from boundagree.errors import ArgumentError, DataError, suggest
+from boundagree.inputs.table import distinct_rows
+
+if TYPE_CHECKING:
+    from boundagree.bounded.fit import BoundedFit
+
+_MOST_ITEMS = 10_000
+_SIMULATED = 400_000  # items, over all replicates
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Densities: the observed one, and the mean and interval of the replicates'."""
+
+    edges: FloatArray
+    observed: FloatArray
+    fitted: FloatArray
+    lower: FloatArray
+    upper: FloatArray
+
+    @property
+    def centres(self) -> FloatArray:
+        return (self.edges[1:] + self.edges[:-1]) / 2
+
+
+@dataclass(frozen=True)
+class Predictive:
+    """`observed` is (item, rater) and `replicated` (replicate, item, rater). Many items are sampled."""
+
+    model: Model
+    observed: FloatArray
+    replicated: FloatArray
+
+    def histogram(self, r: int, level: float, span: tuple[float, float]) -> Histogram:
+        rated = ~np.isnan(self.observed[:, r])
+        edges = _edges(self.model, r, span, rated.sum())
+        scores = np.vstack([self.observed[rated, r], self.replicated[:, rated, r]])
+        size = len(edges) + 1
+        place = np.searchsorted(edges[:-1], scores, "right") + (scores > edges[-1])
+        counts = np.bincount(
+            (place + size * np.arange(len(scores))[:, None]).ravel(), None, size * len(scores)
+        )
+        density = counts.reshape(-1, size)[:, 1:-1] / max(rated.sum(), 1) / np.diff(edges)
+        lower, upper = np.quantile(density[1:], [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return Histogram(edges, density[0], density[1:].mean(axis=0), lower, upper)
+
+    def span(self, raters: list[int]) -> tuple[float, float]:
+        """All observed scores and nearly all replicated ones, out to any bound that is near."""
+        scores = _as_compared(self.model, self.model.pooled.ratings.scores, slice(None))[:, raters]
+        usual = np.nanquantile(self.replicated[:40, :, raters], [0.002, 0.998])
+        low, high = min(np.nanmin(scores), usual[0]), max(np.nanmax(scores), usual[1])
+        ends = np.concatenate([reach(self.model, r) for r in raters])
+        near = 0.25 * (high - low) or np.inf
+        return (
+            ends.min() if low - ends.min() <= near else low,
+            ends.max() if ends.max() - high <= near else high,
+        )
+
+
+def predict_scores(fit: "BoundedFit") -> Predictive:
+    model = fit.model
+    rows = sample_items(model, _MOST_ITEMS)
+    draws = spread_draws(fit, int(np.clip(_SIMULATED // len(rows), 200, 4000)))
+    replicated = np.concatenate([scores for _, scores in replicated_scores(fit, draws, rows)])
+    observed = comparable_scores(fit, rows, np.random.default_rng(fit.seed))
+    return Predictive(model, *(_as_compared(model, scores, rows) for scores in (observed, replicated)))
+
+
+def observed_pairs(model: Model, pair: list[int]) -> tuple[FloatArray, FloatArray]:
+    """The distinct complete pairs of scores, and how many items have each."""
+    both = model.pooled.rated[:, pair].all(axis=1)
+    if not both.any():
+        names = " and ".join(repr(model.raters[r]) for r in pair)
+        raise DataError(f"{names} rated no item in common. Choose another pair=.")
+    scores = _as_compared(model, model.pooled.ratings.scores, slice(None))[both][:, pair]
+    first, row = distinct_rows(scores)
+    return scores[first], np.bincount(row, model.pooled.count[both]).astype(float)
+
+
+def choose_pair(model: Model, pair: Any) -> list[int]:
+    """The places of two named raters, or of the two who share most items."""
+    if pair is None:
+        shared = np.triu(1 + (model.pooled.rated.T * model.pooled.count) @ model.pooled.rated, 1)
+        return [int(r) for r in np.unravel_index(shared.argmax(), shared.shape)]
+    if not isinstance(pair, list | tuple) or len(pair) != 2 or pair[0] == pair[1]:
+        raise ArgumentError(f"`pair` must name two different raters, as in pair={list(model.raters[:2])}.")
+    for name in pair:
+        if name not in model.raters:
+            raise ArgumentError(f"{name!r} is not one of the raters. {suggest(name, model.raters)}")
+    return [model.raters.index(name) for name in pair]
+
+
+def reach(model: Model, r: int) -> FloatArray:
+    """The least and the greatest score that a rater can give."""
+    return _scale(model, r).draw(np.array([-np.inf, np.inf]), np.random.default_rng(0))
+
+
+def curved_limits(first: FloatArray, second: FloatArray, seen: FloatArray, level: float) -> FloatArray:
+    """Rows: means over the range `seen`, then the difference's lower limit, mean and upper limit."""
+    mean, difference = (first + second) / 2, first - second
+    order = np.argsort(mean)[: np.count_nonzero(~np.isnan(mean))]
+    mean, difference = mean[order], difference[order]
+    least = min(300, len(mean) // 4)
+    low, high = np.clip([seen.min(), seen.max()], mean[least // 2], mean[-1 - least // 2])
+    # Windows are narrow at the ends, where limits close in on a bound. Elsewhere they span two neighbouring
+    # means at least, because on a grid the differences at one mean are all odd or all even.
+    gaps = np.diff(mean)
+    step = np.median(gaps[real]) if (real := gaps > 1e-9 * (high - low)).any() else 0
+    rows = []
+    for centre in np.linspace(low, high, 61):
+        half = min(
+            max((high - low) / 30, 1.01 * step), (centre - mean[0] + step) / 2, (mean[-1] - centre + step) / 2
+        )
+        at = np.searchsorted(mean, centre)
+        start = min(np.searchsorted(mean, centre - half), max(at - least // 2, 0))
+        stop = max(np.searchsorted(mean, centre + half, "right"), min(at + least // 2, len(mean)))
+        if centre in (mean[0], mean[-1]):  # a bound, where the scores are equal
+            start, stop = np.searchsorted(mean, centre), np.searchsorted(mean, centre, "right")
+        lower, upper = np.quantile(difference[start:stop], [(1 - level) / 2, (1 + level) / 2])
+        rows.append([mean[start:stop].mean(), lower, difference[start:stop].mean(), upper])
+    curves = np.array(rows)
+    for _ in range(4):
+        curves[1:-1] = (curves[:-2] + 2 * curves[1:-1] + curves[2:]) / 4
+    return curves.T
+
+
+def _as_compared(model: Model, scores: FloatArray, rows: IntArray | slice) -> FloatArray:
+    if not model.in_proportions:
+        return scores
+    return scores / np.maximum(model.pooled.ratings.trials[rows], 1)
+
+
+def _scale(model: Model, r: int) -> Scale:
+    trials = model.pooled.ratings.trials[model.pooled.rated[:, r], r].max()
+    return model.family.scale(r, int(trials), model.in_proportions)
+
+
+def _edges(model: Model, r: int, span: tuple[float, float], n: int) -> FloatArray:
+    """Bins centred on round scores, so that heaping on those does not make a comb. Classes stay whole."""
+    points, (low, high) = None if model.in_proportions else _scale(model, r).points, span
+    most = 10 if model.in_proportions else int(np.clip(3 * n ** (1 / 3), 12, 25))
+    ticks = np.asarray(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high))
+    inner = (ticks[1:] + ticks[:-1]) / 2
+    if points is None:
+        return np.concatenate([[low], inner[(inner > low) & (inner < high)], [high]])
+    halfway = (points[1:] + points[:-1]) / 2
+    cuts = np.concatenate([[2 * points[0] - halfway[0]], halfway, [2 * points[-1] - halfway[-1]]])
+    first, last = np.searchsorted(halfway, span)
+    if last - first <= 30:
+        return cuts[first : last + 2]
+    return cuts[np.unique([first, *np.searchsorted(points, inner).clip(first, last + 1), last + 1])]
