@@ -7,6 +7,8 @@ import numpy as np
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.fit import BoundedFit
 from boundagree.bounded.latent import Latent
+from boundagree.bounded.measures.agreement import measure
+from boundagree.bounded.measures.population import fitted_items
 from boundagree.bounded.predictors import Part, Predictors
 from boundagree.inputs.covariates import own_column
 from boundagree.studies.scenario import Scenario
@@ -26,8 +28,7 @@ def true_values(scenario: Scenario) -> dict[str, float]:
 
 def posterior_draws(fit: BoundedFit) -> dict[str, FloatArray]:
     predictors, beta = fit.model.predictors, fit._coefficients
-    counts = np.bincount(predictors.pattern, fit.model.counts)
-    draws = {CCC: _pooled_ccc(beta.latent(predictors.matrices), counts)}
+    draws = {CCC: measure(fit, [fitted_items(fit.model)], ["latent_ccc"])[0]["latent_ccc"][:, 0, 0]}
     by_part = {"mean": beta.mean, "var": beta.var, beta.link: beta.agreement[:, None]}
     return draws | {
         name: by_part[part.name][:, r, part.terms.index(term)]
