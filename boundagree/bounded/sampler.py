@@ -14,7 +14,7 @@ from boundagree.errors import ArgumentError
 MAX_ATTEMPTS = 5
 MAX_BYTES = 4e9
 MAX_ERROR = 0.05  # in the log likelihood, between draws: moves no estimate by more than about 0.02 SD
-_BUDGET = 1.5e9  # gradients times their terms: about a minute of one core
+_BUDGET = 1e9  # gradients times their terms: about a minute of one core
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,7 @@ def _first_run(target: Target, chains: int, draws: int, random: np.random.Genera
 def _cost_per_step(target: Target, run: Run) -> float:
     """The work of a run whose every iteration takes one gradient. Not time, so that a seed fixes the draws."""
     terms = 200 + len(target.layout.cells) + target.likelihood.nodes + target.shared["G"]
+    terms += 2 * sum(target.sizes.values())
     return float(run.chains * run.iterations * terms)
 
 
