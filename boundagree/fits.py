@@ -34,7 +34,7 @@ def load(path: str | os.PathLike[str]) -> bounded.BoundedFit | categorical.LogLi
 
 
 def compare(*fits: Any) -> pd.DataFrame:
-    """Compare fits to the same items: Bayesian fits by cross-validation, or log-linear models by AIC and tests.
+    """Compare fits to the same items: Bayesian fits by LOO, or log-linear models by AIC and tests.
 
     Parameters
     ----------
@@ -50,14 +50,14 @@ def compare(*fits: Any) -> pd.DataFrame:
         Bayesian fits: `elpd_loo`, `se`, `p_loo` and `n_unreliable`, as in `fit.loo()`; `elpd_diff` from the
         best fit, with `se_diff` from the units' paired differences; and `rank`, where 1 is the best.
 
-        Log-linear models: `n_parameters`, `deviance`, `df_resid`, `log_likelihood` and `aic`; and a likelihood
-        ratio test (`statistic`, `df`, `p_value`) `against` the largest other model that each is nested in.
+        Log-linear models: `n_parameters`, `deviance`, `df_resid`, `log_likelihood` and `aic`; and a
+        likelihood ratio test (`statistic`, `df`, `p_value`) `against` the largest model that each nests in.
 
     Examples
     --------
     >>> import boundagree as ba
-    >>> simulated, raters = ba.datasets.coco(), ["physician", "patient"]
-    >>> fits = [ba.bln(f"ccc ~ {x}", simulated, raters, ba.Coarsened(0, 100), seed=1) for x in (1, "tolerance")]
+    >>> simulated = ba.datasets.coco(), ["physician", "patient"], ba.Coarsened(0, 100)
+    >>> fits = [ba.bln(f"ccc ~ {x}", *simulated, seed=1) for x in (1, "tolerance")]
     >>> ba.compare(*fits)["rank"].tolist()
     [2, 1]
     """
@@ -67,6 +67,6 @@ def compare(*fits: Any) -> pd.DataFrame:
         return compare_models(fits)
     given = ", ".join(type(fit).__name__ for fit in fits) or "nothing"
     raise ArgumentError(
-        "compare() takes two or more fits as separate arguments, all from ba.bln() or all from ba.loglinear(). "
-        f"It was given {given}."
+        "compare() takes two or more fits as separate arguments, all from ba.bln() or all from "
+        f"ba.loglinear(). It was given {given}."
     )

@@ -125,7 +125,7 @@ def _incomparable(one: _Items, other: _Items) -> str:
     if families[0].discrete != families[1].discrete:
         discrete, continuous = families if families[0].discrete else families[::-1]
         return (
-            f"{discrete!r} gives probabilities and {continuous!r} gives densities, which depend on the units. "
+            f"{discrete!r} gives probabilities and {continuous!r} densities, which depend on the units. "
             "Compare Coarsened with Binomial, or Continuous with Normal; check() judges any fit on its own."
         )
     if not _same_items(one, other):
@@ -139,8 +139,8 @@ def _incomparable(one: _Items, other: _Items) -> str:
         same_ends = (np.isnan(first) == np.isnan(second)).all() or _close(one.scores, other.scores)
         if not same_ends or (closed.any() and not _close(first[closed], second[closed])):
             return (
-                f"{families[0]!r} and {families[1]!r} put the scores in different classes, and a wider class is "
-                "more probable whatever the model. Use the same classes, or judge each fit by its check()."
+                f"{families[0]!r} and {families[1]!r} put the scores in different classes, and a wider one "
+                "is more probable whatever the model. Use the same classes, or judge each by its check()."
             )
     clusters = [own.cluster for own in (one, other) if own.cluster is not None]
     if len(clusters) == 2 and len(distinct_rows(*clusters)[0]) > min(own.max() for own in clusters) + 1:

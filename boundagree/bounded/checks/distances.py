@@ -10,7 +10,7 @@ _N_PARTNERS = 8
 
 
 def mann_whitney_p(scores: FloatArray, random: np.random.Generator) -> FloatArray:
-    """Repeated tests of whether items lie as far from a replicate as two replicates do from each other."""
+    """One-sided tests of whether items lie farther from a replicate than two replicates lie apart."""
     from scipy.stats import mannwhitneyu
 
     n_replicates, items = len(scores) - 1, np.arange(scores.shape[-1])
@@ -22,18 +22,20 @@ def mann_whitney_p(scores: FloatArray, random: np.random.Generator) -> FloatArra
     # Single precision restores the ties that rounding error breaks on grids such as 0.1.
     scale = np.max(between) or 1.0
     distances = (np.float32(squares / scale) for squares in (observed, between))
-    return np.nan_to_num(mannwhitneyu(*distances, axis=1, method="asymptotic").pvalue, nan=1).astype(float)
+    return np.nan_to_num(
+        mannwhitneyu(*distances, alternative="greater", axis=1, method="asymptotic").pvalue, nan=1
+    ).astype(float)
 
 
-def distance_misfit(scores: FloatArray) -> FloatArray:
-    """How unusual each data set's mean distance to other replicates is, given its mean squared distance."""
+def distance_misfit(scores: FloatArray, fitted: FloatArray) -> FloatArray:
+    """How unusual a data set's mean distance to some replicates is, given its mean square and `fitted`."""
     moments = np.empty((len(scores), 2))
+    first, last = scores[1 : _N_PARTNERS + 1], scores[-_N_PARTNERS:]
     for number, own in enumerate(scores):
-        partners = (
-            scores[-_N_PARTNERS:] if number < len(scores) - _N_PARTNERS else scores[1 : _N_PARTNERS + 1]
-        )
-        gaps = partners - own
+        gaps = own - (last if number < len(scores) - _N_PARTNERS else first)
         squares = np.einsum("pri,pri->pi", gaps, gaps)
         moments[number] = np.sqrt(squares).mean(), squares.mean()
-    moments = standardised(moments)
-    return np.abs(standardised(unexplained(moments[:, 0], moments[:, 1:]).round(9)))
+    distance, square = standardised(moments).T
+    # Other partners move the last few data sets together, which says nothing of any one of them.
+    switched = np.arange(len(scores)) >= len(scores) - _N_PARTNERS
+    return np.abs(standardised(unexplained(distance, np.column_stack([square, switched, fitted])).round(9)))

@@ -20,7 +20,7 @@ from boundagree.bounded.prediction import blocks_of
 
 _N_SWEEPS = 12
 _N_ANCHORS = 8
-_N_POINTS = 256
+_N_POINTS = 64
 _DF = 6  # of the proposal; a cluster at a bound has a posterior with the prior's tail on one side
 
 
@@ -28,7 +28,7 @@ _DF = 6  # of the proposal; a cluster at a bound has a posterior with the prior'
 class Clustered:
     """Latent scores that add `common` x the cluster's first effect and `own` x the rater's to `within`.
 
-    Arrays are (rater, item, draw). `effect` says which of the cluster's effects is the first and each rater's.
+    Arrays are (rater, item, draw). `effect` numbers the cluster's effects: the first, then each rater's.
     """
 
     within: OneFactor
@@ -65,7 +65,7 @@ class Clustered:
 
 
 class _Gaussian:
-    """The cluster with each rating replaced by its site: the evidence, the effects' posterior and the cavities."""
+    """The cluster with sites for its ratings: the evidence, the effects' posterior and the cavities."""
 
     def __init__(self, cluster: Clustered, observed: Observed, count: IntArray, sites: FloatArray) -> None:
         mu, load, spread = cluster.within.mu, cluster.within.load, cluster.within.spread

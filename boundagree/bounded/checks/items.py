@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import roots_hermitenorm
 
 from boundagree.arrays import BoolArray, FloatArray
 from boundagree.bounded.families.base import Family
+from boundagree.bounded.families.logits import hermite_rule
 from boundagree.bounded.latent import Latent
 
 _SIZES = (1, 2, 3, 5, 8, 12, 18, 28, 44, 70, 110, 180, 300)
@@ -76,7 +76,7 @@ class OneFactor:
         return log_pairs(observed, self.mu.T, sigma.T, (self.load / sigma).prod(axis=0).T)
 
     def _integrate(self, observed: Observed) -> FloatArray:
-        """Adaptive Gauss-Hermite. Each item gets the least rule that agrees with the next at some probe draws."""
+        """Adaptive Gauss-Hermite. An item gets the least rule that agrees with the next at probe draws."""
         sites = self[..., -1:]._matched_sites(observed)
         probes = self[..., :: -(-self.mu.shape[-1] // _N_PROBES)]
         result, todo = np.empty(self.mu.shape[1:]), np.arange(self.mu.shape[1])
@@ -109,7 +109,7 @@ class OneFactor:
     def _hermite(self, size: int, observed: Observed, sites: FloatArray) -> FloatArray:
         precision, score = (own.sum(axis=0) for own in self._information(observed, sites))
         scale = (1 + precision) ** -0.5
-        node, log_weight = _rule(size)
+        node, weight = hermite_rule(size)
         terms = []
         # Few draws take many nodes at once, and many draws one node, to stay in the cache.
         for nodes in np.array_split(node, min(size, 1 + size * self.mu.size // 50_000)):
@@ -118,7 +118,7 @@ class OneFactor:
             spread = np.broadcast_to(self.spread[:, :, None], mu.shape)
             given = observed.log_single(*(value.reshape(*mu.shape[:2], -1) for value in (mu, spread)))
             terms.append(given.sum(axis=0).reshape(factor.shape) - factor**2 / 2)
-        return log_sum_exp(np.concatenate(terms, axis=1) + log_weight[:, None], axis=1) + np.log(scale)
+        return log_sum_exp(np.concatenate(terms, axis=1) + np.log(weight)[:, None], axis=1) + np.log(scale)
 
 
 def log_pairs(observed: Observed, mu: FloatArray, sigma: FloatArray, cor: FloatArray) -> FloatArray:
@@ -132,10 +132,3 @@ def log_sum_exp(values: FloatArray, axis: int) -> FloatArray:
     """As SciPy's, which takes several times as long."""
     top = values.max(axis=axis, keepdims=True)
     return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
-
-
-@functools.cache
-def _rule(size: int) -> tuple[FloatArray, FloatArray]:
-    """Nodes and log weights for the integral of f / sqrt(2 pi), where f is nearly exp(-x^2 / 2)."""
-    node, weight = roots_hermitenorm(size)
-    return node, np.log(weight / np.sqrt(2 * np.pi)) + node**2 / 2

@@ -36,7 +36,7 @@ class Classes:
 
     def total(self, scores: FloatArray) -> FloatArray:
         """The sum of the scores in each class."""
-        return np.bincount(self.of(scores.ravel()), scores.ravel(), self.size)
+        return np.bincount(self.of(scores.ravel()), scores.ravel(), self.size).astype(float)
 
 
 class Margin:
@@ -50,7 +50,7 @@ class Margin:
 
     @cached_property
     def _residuals(self) -> FloatArray:
-        """Pearson's, in bins of about equal probability. The number of bins is Moore's 2 n^0.4, within limits."""
+        """Pearson's, in up to 20 bins of about equal probability, which expect five scores or more."""
         n_bins = int(np.clip(min(2 * self.n**0.4, self.n / 5), 2, 20))
         starts = np.unique((n_bins * self.quantile).astype(int), return_index=True)[1]
         binned = np.add.reduceat(self.counts, starts, axis=1)
@@ -60,10 +60,15 @@ class Margin:
     def chi_square(self) -> FloatArray:
         return (self._residuals**2).sum(axis=1)
 
+    @cached_property
+    def moments(self) -> FloatArray:
+        """The sums of the normal scores and of their squares: nearly what the model was fitted to."""
+        normal = ndtri(self.quantile)
+        return self.counts @ np.column_stack([normal, normal**2])
+
     def misfit(self) -> FloatArray:
         """The worse of the chi-square, and of what is left of it given the location and spread."""
-        normal = ndtri(self.quantile)
-        shape = unexplained(self._residuals, self.counts @ np.column_stack([normal, normal**2]))
+        shape = unexplained(self._residuals, self.moments)
         return np.maximum(excess(self.chi_square), excess((shape**2).sum(axis=1).round(9)))
 
     def heaping(self) -> FloatArray:

@@ -30,7 +30,7 @@ _MOST_THREADS = 8
 
 @dataclass(frozen=True)
 class Groups:
-    """Sets of items: group g has `count` items of each pooled row in `rows`, from `edges[g]` to `edges[g + 1]`."""
+    """Sets of items. Between two `edges` lie the pooled `rows` of one set, with its `count` of each."""
 
     rows: IntArray
     count: IntArray
@@ -76,7 +76,7 @@ def map_units(
     clusters: Groups | None,
     use: Callable[[slice, FloatArray], None],
 ) -> None:
-    """Hand `use` each block of the log-likelihood (unit, draw). Units are the clusters, or else pooled rows."""
+    """Hand `use` each block of the log-likelihood (unit, draw), for the clusters or else pooled rows."""
 
     def work(block: slice) -> None:
         if clusters is None:
@@ -151,7 +151,7 @@ def cross_validate(fit: "BoundedFit", clusters: Groups | None) -> FloatArray:
     """The rows of `psis.leave_one_out`, for the units of `map_units`."""
     if (n_draws := len(fit._coefficients)) < psis.LEAST_DRAWS:
         raise ArgumentError(
-            f"Cross-validation needs at least {psis.LEAST_DRAWS} draws, and the fit has {n_draws}. Fit with more."
+            f"Cross-validation needs {psis.LEAST_DRAWS} draws or more. Refit with more than {n_draws}."
         )
     result = np.empty((3, len(fit.model.pooled.count) if clusters is None else len(clusters.edges) - 1))
 
@@ -173,9 +173,10 @@ def unreliable(fit: "BoundedFit", k: FloatArray, count: IntArray, unit: str, nam
     limit = psis.reliable_below(len(fit._coefficients))
     if n := int(count @ (k > limit)):
         warn(
-            f"In {name}, Pareto k is above {limit:.2g} for {plural(n, unit)} of {count.sum():,} (at worst {k.max():.2f}). "
-            "Each moves the posterior so far that elpd_loo is too high there. Look at loo()['pareto_k'] to find "
-            "them: they are outliers, or nearly alone in deciding a coefficient."
+            f"In {name}, Pareto k is above {limit:.2g} for {plural(n, unit)} of {count.sum():,} (at worst "
+            f"{k.max():.2f}). Each moves the posterior so far that its part of elpd_loo is unreliable, and "
+            "probably too high. Look at loo()['pareto_k'] to find them: "
+            "they are outliers, or nearly alone in deciding a coefficient."
         )
     return n
 
@@ -190,8 +191,8 @@ def loo(fit: "BoundedFit") -> xr.Dataset:
     -------
     Dataset
         `elpd_loo` with its `se`, and `p_loo`, the effective number of parameters. By `item` or `cluster`:
-        `elpd_i` and `pareto_k`. `n_unreliable` units have a k above `good_k`. A row with `counts` appears once,
-        with the values of one of its `count` items.
+        `elpd_i` and `pareto_k`. `n_unreliable` units have a k above `good_k`. A row with `counts` appears
+        once, with the values of one of its `count` items.
 
     References
     ----------

@@ -58,9 +58,9 @@ def check(fit: "BoundedFit", level: float = 0.95, seed: int | None = None) -> xr
           `observed_cor` and `expected_cor` by `rater` and `other`.
 
         The paper's statistics: `chi_square`, the sum of (O - E)^2 / E over bins of each rater's scores, with
-        its posterior predictive `chi_square_p`; `mann_whitney_p` along `repeat`; and their Kolmogorov-Smirnov
-        test of uniformity, `ks_statistic` and `ks_p`. The repeats share one data set, so `ks_p` is often small
-        for a true model, and the verdict does not use it.
+        its posterior predictive `chi_square_p`; `mann_whitney_p` along `repeat`; and their
+        Kolmogorov-Smirnov test of uniformity, `ks_statistic` and `ks_p`. The repeats share one data set, so
+        `ks_p` is not uniform under a true model, and the verdict does not use it.
 
         The margins: `observed` and `expected` counts by `rater` and `score`, with `lower` and `upper`.
 
@@ -93,10 +93,13 @@ def check(fit: "BoundedFit", level: float = 0.95, seed: int | None = None) -> xr
     tests = {
         "margin": np.column_stack([margin.misfit() for margin in margins]),
         "heaping": np.column_stack([margin.heaping() for margin in margins]),
-        "distance": distance_misfit(scores),
     }
+    fitted = [margin.moments for margin in margins]
     if compared.any():
-        tests["difference"] = Margin(Classes.around(ranges[:20]).count(ranges)).misfit()
+        differences = Margin(Classes.around(ranges[:20]).count(ranges))
+        tests["difference"] = differences.misfit()
+        fitted.append(differences.moments)
+    tests["distance"] = distance_misfit(scores, np.hstack(fitted))
     if len(rated) > 2:
         cor = correlations(scores, rated)
         tests["factor"] = factor_misfit(cor)

@@ -30,7 +30,7 @@ def leave_one_out(log_likelihood: FloatArray) -> FloatArray:
         quantiles = np.expm1(-k * np.log1p(-(np.arange(size) + 0.5) / size)) / k
         smoothed = np.log(np.minimum(cutoff + scale * quantiles, 1))
     raw, usable = log_ratio[:, size - 1 :: -1], np.isfinite(smoothed).all(axis=1)
-    smoothed = np.where(usable[:, None], smoothed, raw)
+    smoothed = np.where(np.reshape(usable, (-1, 1)), smoothed, raw)
     # Outside the tail, weight times likelihood is the same for every draw.
     weighted = np.logaddexp(np.log(n_draws - size), log_sum_exp(smoothed - raw, axis=1))
     elpd = least + weighted - np.log(ratio[:, size:].sum(axis=1) + np.exp(smoothed).sum(axis=1))

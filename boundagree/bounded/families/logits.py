@@ -6,12 +6,19 @@ Arrays are (n, 2), with a rater on the last axis. A missing rating is no success
 import functools
 
 import numpy as np
-from scipy.special import expit, gammaln
+from scipy.special import expit, gammaln, roots_hermitenorm
 
 from boundagree.arrays import FloatArray
 
 _SIZES = (4, 7, 12, 20, 36, 64, 120, 240)
-_NODES_PER_PASS = 100_000
+_NODES_PER_PASS = 30_000
+
+
+@functools.cache
+def hermite_rule(size: int) -> tuple[FloatArray, FloatArray]:
+    """Nodes and weights for the integral of f / sqrt(2 pi), where f is nearly exp(-x^2 / 2)."""
+    node, weight = roots_hermitenorm(size)
+    return node, weight * np.exp(node**2 / 2) / np.sqrt(2 * np.pi)
 
 
 @functools.cache
@@ -29,6 +36,15 @@ def hermite_grid(size: int, floor: float) -> tuple[FloatArray, FloatArray]:
 
 def log_choose(successes: FloatArray, trials: FloatArray) -> FloatArray:
     return (gammaln(trials + 1) - gammaln(successes + 1) - gammaln(trials - successes + 1)).sum(axis=-1)
+
+
+def _log_binomial(successes: FloatArray, trials: FloatArray, logit: FloatArray) -> FloatArray:
+    """Without the coefficient. In place, since this is where nearly all the time goes."""
+    softplus = np.minimum(logit, 40)
+    np.log1p(np.exp(softplus, out=softplus), out=softplus)
+    np.maximum(softplus, logit, out=softplus)
+    softplus *= trials
+    return np.subtract(successes * logit, softplus, out=softplus)
 
 
 def empirical_site(successes: FloatArray, trials: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -72,17 +88,12 @@ class Logits:
     def mode(self) -> FloatArray:
         return self._logits(self._x).T
 
-    def _logits(self, x: FloatArray, which: slice | np.ndarray = slice(None)) -> FloatArray:
-        mu, root = self.mu[:, which], self.root[:, which]
+    def _logits(self, x: FloatArray) -> FloatArray:
+        mu, root = self.mu, self.root
         return np.array([mu[0] + root[0] * x[0], mu[1] + root[1] * x[0] + root[2] * x[1]])
 
-    def _log_joint(self, x: FloatArray, which: slice | np.ndarray = slice(None)) -> FloatArray:
-        return sum(
-            self.successes[r, which] * logit
-            - self.trials[r, which] * (np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit))))
-            - x[r] ** 2 / 2
-            for r, logit in enumerate(self._logits(x, which))
-        )
+    def _log_joint(self, x: FloatArray) -> FloatArray:
+        return (_log_binomial(self.successes, self.trials, self._logits(x)) - x**2 / 2).sum(axis=0)
 
     def _step(self, score: FloatArray, information: FloatArray, x: FloatArray) -> FloatArray:
         """Newton's step. `spread` becomes the upper triangular root of the posterior covariance."""
@@ -97,16 +108,37 @@ class Logits:
 
     def log_marginal(self, tolerance: float = 1e-6) -> FloatArray:
         """Adaptive Gauss-Hermite, with more nodes until two rules agree. Without binomial coefficients."""
-        result = np.full(len(self._peak), np.inf)
-        todo = np.arange(len(result))
+        result, gap = np.full((2, len(self._peak)), np.inf)
+        todo, paired = np.arange(len(result)), bool(self.trials[1].any())
         for size in _SIZES:
-            node, weight = hermite_grid(size, 1e-250)
-            before, step = result[todo], max(_NODES_PER_PASS // len(weight), 1)
+            before, step = result[todo], max(_NODES_PER_PASS // size ** (1 + paired), 1)
             for which in (todo[i : i + step] for i in range(0, len(todo), step)):
-                e1, e2, spread = node[0][:, None], node[1][:, None], self.spread[:, which]
-                x = np.array(
-                    [self._x[0, which] + spread[0] * e1 + spread[1] * e2, self._x[1, which] + spread[2] * e2]
-                )
-                result[which] = np.log(weight @ np.exp(self._log_joint(x, which) - self._peak[which]))
-            todo = todo[np.abs(result[todo] - before) > 10 * tolerance]  # the finer rule is far the closer
-        return result + self._peak + np.log(self.spread[0] * self.spread[2])
+                result[which] = self._log_sum(size, which, paired)
+            # The finer rule is far the closer. But two that agree right after a wide gap may do so by chance.
+            allowed = tolerance * np.select([gap[todo] < 300 * tolerance, gap[todo] == np.inf], [10, 1], 0)
+            gap[todo] = np.abs(result[todo] - before)
+            todo = todo[gap[todo] > allowed]
+        return result + np.log(self.spread[0] * self.spread[2])
+
+    def _log_sum(self, size: int, which: np.ndarray, paired: bool) -> FloatArray:
+        """A product rule over the first logit, which needs one row of nodes, and the second given it."""
+        node, weight = hermite_rule(size)
+        successes, trials, mu = self.successes[:, which], self.trials[:, which], self.mu[:, which]
+        (first, shared, own), (s11, s12, s22) = self.root[:, which], self.spread[:, which]
+        lean, peak = np.hypot(s11, s12), self._peak[which]
+        x = self._x[0, which] + lean * node[:, None]
+        log_height = _log_binomial(successes[0], trials[0], mu[0] + first * x) - x**2 / 2 - peak
+        if not paired:
+            return np.log(weight @ np.exp(log_height)) + peak
+        y = (self._x[1, which] + s12 * s22 / lean * node[:, None]) + s11 * s22 / lean * node[:, None, None]
+        logit = own * y
+        logit += mu[1] + shared * x
+        joint = _log_binomial(successes[1], trials[1], logit)
+        y *= y
+        y /= 2
+        joint -= y
+        joint += log_height
+        np.maximum(joint, -700, out=joint)  # exp is slow where it underflows
+        return (
+            np.log(np.outer(weight, weight).ravel() @ np.exp(joint, out=joint).reshape(-1, len(which))) + peak
+        )

@@ -47,7 +47,38 @@ def log_rectangle(low: FloatArray, high: FloatArray, cor: FloatArray) -> FloatAr
     return result
 
 
+@functools.cache
+def _square(size: int) -> tuple[FloatArray, FloatArray]:
+    """The terms of a quadratic at each node of a product rule on the unit square about 0, and the weights."""
+    node, weight = legendre(size)
+    x, y = np.reshape(np.meshgrid(node - 0.5, node - 0.5), (2, -1))
+    return -np.column_stack([x, y, x**2 / 2, y**2 / 2, -x * y]), np.outer(weight, weight).ravel()
+
+
 def _log_rectangle(low: FloatArray, high: FloatArray, cor: FloatArray) -> FloatArray:
+    """A small rectangle needs only the density at a few nodes, and exp costs a tenth as much as ndtr."""
+    middle, width = (low.T + high.T) / 2, high.T - low.T
+    inverse = 1 / ((1 - cor) * (1 + cor))
+    gradient = (middle - cor * middle[::-1]) * inverse
+    area = width[0] * width[1]
+    terms = np.vstack([gradient * width, width**2 * inverse, area * cor * inverse])
+    change = np.maximum(*(np.abs(terms[:2]) + 2.5 * np.sqrt(terms[2:4])))
+    mean, before = np.ones(len(cor)), -1.0
+    for size, reach in zip(_SIZES[1:4], _REACH[1:4]):
+        which = np.flatnonzero((change > before) & (change <= reach))
+        basis, weight = _square(size)
+        exponent = basis @ terms.take(which, axis=1)
+        mean[which], before = weight @ np.exp(exponent, out=exponent), reach
+    with np.errstate(divide="ignore"):
+        result = (
+            np.log(mean * area * np.sqrt(inverse)) - (gradient * middle).sum(axis=0) / 2 - 2 * _LOG_ROOT_2PI
+        )
+    if (large := np.flatnonzero(~(change <= before))).size:
+        result[large] = _log_strips(low.T.take(large, axis=1).T, high.T.take(large, axis=1).T, cor[large])
+    return result
+
+
+def _log_strips(low: FloatArray, high: FloatArray, cor: FloatArray) -> FloatArray:
     """Integrate, over the narrower interval (a, b), the density times P(c < other < d | this one)."""
     swap = high[:, 0] - low[:, 0] > high[:, 1] - low[:, 1]
     a, b, c, d = (np.where(swap, limit[:, 1 - i], limit[:, i]) for i in (0, 1) for limit in (low, high))
