@@ -7,9 +7,9 @@ import pandas as pd
 
 from boundagree.arrays import FloatArray
 from boundagree.bounded.cautions import convergence_caution
-from boundagree.bounded.measures.agreement import measure, measure_names, observed_ccc
+from boundagree.bounded.measures.agreement import measure, measure_names
 from boundagree.bounded.measures.heaping import heaping_caution
-from boundagree.bounded.measures.misfit import predictive_interval
+from boundagree.bounded.measures.misfit import Predicted, predict_sample
 from boundagree.bounded.measures.population import fitted_items, pair_labels
 from boundagree.report import Block
 
@@ -32,68 +32,92 @@ def report(fit: "BoundedFit") -> list[Block]:
 
 
 def _agreement(fit: "BoundedFit") -> list[str | dict[str, str]]:
-    items, panel = fitted_items(fit.model), len(fit.raters) > 2
-    by_pair = measure(fit, [items], [name for name in measure_names(fit) if "ccc" in name])[0]
-    draws = {name: values[:, 0, 0] for name, values in by_pair.items()}
-    sample, (low, high) = observed_ccc(items)[0], predictive_interval(fit, draws["score_ccc"])
-    places = int(np.clip(-np.floor(np.log10(max(draws["score_ccc"].std(), 1e-6) * 2)), 2, 6))
-
-    def interval(values: FloatArray) -> str:
-        return "{1:.{0}f} ({2:.{0}f} to {3:.{0}f})".format(places, *np.quantile(values, [0.5, 0.025, 0.975]))
-
-    predicted = f"{low:.{places}f} to {high:.{places}f}"
+    names, panel = [name for name in measure_names(fit) if "ccc" in name], len(fit.raters) > 2
+    by_pair = {name: own[:, 0] for name, own in measure(fit, [fitted_items(fit.model)], names)[0].items()}
+    sample, apart = predict_sample(fit, by_pair["score_ccc"][:, 0])
+    places = _places(by_pair["score_ccc"][:, 0])
+    observed, predicted = (
+        f"{sample.observed:.{places}f}",
+        f"{sample.low:.{places}f} to {sample.high:.{places}f}",
+    )
     units = "as proportions" if fit.model.in_proportions else "in score units"
-    lines = {
-        "Latent CCC": interval(draws["latent_ccc"]),
-        f"Model's CCC {units}": interval(draws["score_ccc"]),
-        "Sample CCC": "undefined"
-        if np.isnan(sample)
-        else f"{sample:.{places}f} (the model predicts {predicted})",
-    }
     blocks: list[str | dict[str, str]] = [
         f"{'Overall agreement' if panel else 'Agreement'} on all items, as posterior medians with 95% intervals:",
-        lines,
+        {
+            "Latent CCC": _interval(by_pair["latent_ccc"][:, 0]),
+            f"Model's CCC {units}": _interval(by_pair["score_ccc"][:, 0]),
+            "Sample CCC": f"{observed} (the model predicts {predicted})"
+            if np.isfinite(sample.observed)
+            else "undefined",
+        },
+        _misfit(
+            fit,
+            sample,
+            apart,
+            f"the sample CCC, {observed}, is outside its 95% predictive interval, {predicted}",
+        ),
     ]
-    if sample < low - 1e-9 or sample > high + 1e-9:
-        blocks.append(_misfit(fit, f"{sample:.{places}f}", predicted, higher=sample > high))
     if (icc := fit._coefficients.icc) is not None:
         parts = (
-            ("the items' common factor", "the raters' errors")
-            if panel
-            else ("the raters' sum", "their difference")
+            ("the items' factor", "the raters' errors") if panel else ("the raters' sum", "their difference")
         )
         blocks += [
             f"Clusters of {fit.model.cluster_column!r}, on the latent scale:",
             {
-                "CCC within a cluster": interval(draws["latent_ccc_within"]),
-                "CCC between clusters' means": interval(draws["latent_ccc_between"]),
-                **{f"ICC of {part}": interval(values) for part, values in zip(parts, icc.T)},
+                "CCC within a cluster": _interval(by_pair["latent_ccc_within"][:, 0]),
+                "CCC between clusters' means": _interval(by_pair["latent_ccc_between"][:, 0]),
+                **{f"ICC of {part}": _interval(values) for part, values in zip(parts, icc.T)},
             },
         ]
-    if panel:
-        medians, labels = np.median(by_pair["latent_ccc"][:, 0, 1:], axis=0), pair_labels(fit.raters)[1:]
-        least, most = (f"{medians[i]:.{places}f} ({labels[i]})" for i in (medians.argmin(), medians.argmax()))
-        blocks.append(
-            "The model assumes that the raters share one factor per item: each pair's latent correlation is positive, "
-            "and is the product of the two raters' loadings, so no two raters share errors of their own. check() tests this. "
-            + (
-                "Exchangeable raters all have the same loading."
-                if fit.model.exchangeable
-                else f"The pairs' latent CCCs run from {least} to {most}; agreement() gives them all."
-            )
+    return blocks + ([_one_factor(fit, by_pair["latent_ccc"][:, 1:])] if panel else [])
+
+
+def _places(draws: FloatArray) -> int:
+    """Enough decimals to tell the ends of the interval apart."""
+    return int(np.clip(-np.floor(np.log10(max(2 * draws.std(), 1e-6))), 2, 6))
+
+
+def _interval(draws: FloatArray) -> str:
+    median, lower, upper = (
+        f"{value:.{_places(draws)}f}" for value in np.quantile(draws, [0.5, 0.025, 0.975])
+    )
+    return f"{median} ({lower} to {upper})"
+
+
+def _misfit(fit: "BoundedFit", sample: Predicted, apart: Predicted, outside: str) -> str:
+    """Empty if the sample is as predicted."""
+    own_cause = fit.family.why_raters_agree_more
+    # With few clusters the sample CCC varies too much to show what the differences alone do.
+    closer = bool(own_cause) and apart.too_low
+    faults = [outside] * (sample.too_high or sample.too_low)
+    if closer:
+        faults.append(
+            f"the raters' root mean squared difference is {apart.observed:.3g}, where it predicts "
+            f"{apart.low:.3g} to {apart.high:.3g}"
         )
-    return blocks
-
-
-def _misfit(fit: "BoundedFit", sample: str, predicted: str, higher: bool) -> str:
-    cause = (higher and fit.family.why_raters_agree_more) or (
-        "The usual causes are outliers, heaps of scores at a bound or on round numbers, and a missing covariate."
-    )
+    if not faults:
+        return ""
+    more = sample.too_high or (closer and not sample.too_low)
+    usual = "The usual causes are outliers, heaps at a bound or on round numbers, and a missing covariate."
     return (
-        f"The model does not fit these scores: the sample CCC, {sample}, is outside its 95% predictive interval, "
-        f"{predicted}. The raters agree {'more' if higher else 'less'} than the {type(fit.family).__name__} model says. "
-        f"{cause} Run check(), and report the sample CCC (ba.ccc) beside any figure from this model."
+        f"The model does not fit these scores: {'; and '.join(faults)}. The raters agree "
+        f"{'more' if more else 'less'} than the model says. {own_cause if more and own_cause else usual} "
+        "Run check(), and report the sample CCC (ba.ccc) beside any figure from this model."
     )
+
+
+def _one_factor(fit: "BoundedFit", by_pair: FloatArray) -> str:
+    assumption = (
+        "The model assumes one factor per item: each pair's latent correlation is positive, and is the "
+        "product of the two raters' loadings, so no two raters share errors. check() tests this."
+    )
+    if fit.model.exchangeable:
+        return f"{assumption} Exchangeable raters all have the same loading."
+    medians, labels = np.median(by_pair, axis=0), pair_labels(fit.raters)[1:]
+    least, most = (
+        f"{medians[i]:.{_places(by_pair[:, i])}f} ({labels[i]})" for i in (medians.argmin(), medians.argmax())
+    )
+    return f"{assumption} The pairs' latent CCCs run from {least} to {most}; agreement() gives them all."
 
 
 def _outline(fit: "BoundedFit") -> dict[str, str]:

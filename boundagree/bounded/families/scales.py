@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import betainc, expit, ndtr
@@ -52,7 +52,12 @@ class Smooth(Scale):
         return self.from_latent(latent), weights
 
     def cdf(self, centres: FloatArray, sd: float, scores: FloatArray) -> FloatArray:
-        return ndtr((self.to_latent(scores) / sd)[..., None] - centres / sd)
+        latent = self.to_latent(scores)
+        result = np.zeros((*scores.shape, len(centres)))
+        result[latent > centres[-1]] = 1
+        near = (latent > centres[0] - _REACH * sd) & (latent < centres[-1] + _REACH * sd)
+        result[near] = ndtr((latent[near, None] - centres) / sd)
+        return result
 
     def draw(self, latent: FloatArray, random: np.random.Generator) -> FloatArray:
         return self.from_latent(latent)
@@ -71,23 +76,12 @@ class _Discrete(Scale):
     def _below(self, centres: FloatArray, sd: float, classes: IntArray) -> FloatArray:
         """P(class < each of `classes`), as (class, centre). None of them is the first class."""
 
-    def _knots(self, centres: FloatArray, sd: float) -> tuple[IntArray, FloatArray]:
-        """The first class of each run of merged ones, then the end; and the probability below each."""
-        least, most = self._classes(
-            np.linspace(centres[0] - _REACH * sd, centres[-1] + _REACH * sd, _MOST_CLASSES // 2)
-        )
-        start, end = least[0], most[-1] + 1
-        size = _MOST_CLASSES // (1 if end - start <= _MOST_CLASSES else 2)
-        knots = np.union1d(np.linspace(start, end, size + 1).round().astype(np.int64), [least, most])
-        ends = np.zeros((1, len(centres)))
-        return knots, np.vstack([ends, self._below(centres, sd, knots[1:-1]), ends + 1])
-
     def atoms(self, centres: FloatArray, sd: float) -> tuple[FloatArray, FloatArray]:
-        knots, below = self._knots(centres, sd)
+        knots, below = _knots(self, tuple(centres), sd)
         return (self.points[knots[:-1]] + self.points[knots[1:] - 1]) / 2, np.diff(below, axis=0).T
 
     def cdf(self, centres: FloatArray, sd: float, scores: FloatArray) -> FloatArray:
-        knots, below = self._knots(centres, sd)
+        knots, below = _knots(self, tuple(centres), sd)
         place = np.interp(np.searchsorted(self.points, scores, "right"), knots, np.arange(len(knots)))
         whole = place.astype(np.int64)
         result = below[whole]
@@ -145,6 +139,19 @@ class Counted(_Discrete):
 
     def draw(self, latent: FloatArray, random: np.random.Generator) -> FloatArray:
         return random.binomial(self.trials, expit(latent)) / self.unit
+
+
+@lru_cache(128)
+def _knots(scale: _Discrete, centres: tuple[float, ...], sd: float) -> tuple[IntArray, FloatArray]:
+    """The first class of each run of merged ones, then the end; and the probability below each."""
+    least, most = scale._classes(
+        np.linspace(centres[0] - _REACH * sd, centres[-1] + _REACH * sd, _MOST_CLASSES // 2)
+    )
+    knots = np.arange(least[0], most[-1] + 2)
+    if len(knots) > _MOST_CLASSES:
+        knots = np.unique([*knots[:: 2 * len(knots) // _MOST_CLASSES], knots[-1], *least, *most])
+    ends = np.zeros((1, len(centres)))
+    return knots, np.vstack([ends, scale._below(np.array(centres), sd, knots[1:-1]), ends + 1])
 
 
 def _trapezoid(centres: FloatArray, sd: float, spacing: float) -> tuple[FloatArray, FloatArray]:

@@ -7,7 +7,7 @@ import numpy as np
 from boundagree.arrays import FloatArray
 
 N_ANCHORS = 160
-_TOLERANCE = 0.03  # of the posterior SD
+_TOLERANCE = 0.05  # of the posterior SD
 
 
 class Cubic:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from boundagree.bounded.fit import BoundedFit
 
 _ITEMS, _REPLICATES = 2_000, 10
-_NOTICED = 0.15  # the least share of scores that were moved to a round number
+_NOTICED = 0.25  # the least share of scores that were moved to a round number
 _COARSER = 0.5  # and the share that makes a yet coarser step the one to name
 
 

@@ -21,7 +21,7 @@ N_MOMENTS = 6
 _TILE = 16  # nodes along each side of the squares in which the table is built
 _REACH = 4.8  # SDs
 _OVERHEAD = 150_000  # the cost of one more batch, in weights
-_LONGEST = 768  # nodes along the ridge that suffice when no rounding cuts across it
+_LONGEST = 3_072  # nodes along the ridge that suffice when no rounding cuts across it
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,27 @@ class Lattice:
             object.__setattr__(self, name, lru_cache(size)(getattr(self, name)))
 
     def expect(self, mu: FloatArray, sigma: FloatArray, cor: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The moments and the probabilities, for normals of shapes (n, 2), (n, 2) and (n,)."""
+        """The moments and the probabilities, for normals of shapes (n, 2), (n, 2) and (n,).
+
+        Noisy scores depend smoothly on a correlation right up to 1, so there a parabola through three lower
+        ones saves the finest lattices.
+        """
+        noise = min(1, *(scale.noise for scale in self.scales))
+        step = np.minimum(noise / sigma.prod(axis=1), 1) * 0.04 / self.sharpness**2
+        near = np.flatnonzero(1 - np.abs(cor) < step)
+        if not len(near):
+            return self._sum(mu, sigma, cor)
+        rows, t = np.concatenate([np.arange(len(cor)), near, near]), (1 - np.abs(cor[near])) / step[near]
+        places, lower = (near, *np.split(np.arange(len(cor), len(rows)), 2)), cor[rows]
+        for multiple, place in enumerate(places, 1):
+            lower[place] = np.sign(cor[near]) * (1 - multiple * step[near])
+        weights = (t - 2) * (t - 3) / 2, (1 - t) * (t - 3), (t - 1) * (t - 2) / 2
+        moments, below = self._sum(mu[rows], sigma[rows], lower)
+        for part in (moments, below):
+            part[near] = sum(weight[:, None] * part[place] for weight, place in zip(weights, places))
+        return moments[: len(cor)], below[: len(cor)]
+
+    def _sum(self, mu: FloatArray, sigma: FloatArray, cor: FloatArray) -> tuple[FloatArray, FloatArray]:
         (m1, m2), (s1, s2) = (mu / self.units).T, (sigma / self.units).T
         middle, determinant = (s1**2 + s2**2) / 2, (s1 * s2) ** 2 * (1 - cor**2)
         narrowest = determinant / (middle + np.sqrt(np.maximum(middle**2 - determinant, 0)))
@@ -86,7 +106,8 @@ class Lattice:
         order = np.argsort(key)
         for nodes in np.split(order, np.flatnonzero(np.diff(key[order])) + 1):
             tile = self._tile(level, int(across[nodes[0]]), int(down[nodes[0]]))
-            moments[nodes, 1:], below[nodes] = (table[a[nodes], b[nodes]] for table in tile)
+            at = a[nodes], b[nodes]
+            moments[nodes, 1:], below[nodes] = tile[0][at], tile[1][at]
         return moments, below
 
     def _blurred(self, rater: int, level: int, tile: int) -> tuple[FloatArray, float]:
@@ -104,12 +125,16 @@ class Lattice:
         mean1, var1 = mean1[:, None], var1[:, None]
         mean2, var2 = self._atoms(1, level, down)[2:]
         gap = mean1 - mean2
-        moments = mean1, mean2, mean1**2 + var1, mean2**2 + var2, gap, gap**2 + var1 + var2
+        moments = np.empty((_TILE, _TILE, N_MOMENTS))
+        for k, values in enumerate(
+            (mean1, mean2, mean1**2 + var1, mean2**2 + var2, gap, gap**2 + var1 + var2)
+        ):
+            moments[..., k] = values
         below = np.empty((_TILE, _TILE, len(self.cuts)), dtype=np.float32)
         if len(self.cuts):
             short = self.scales[1].cdf(*self._blurred(1, level, down), scores[:, None] - self.cuts)
             below[:] = 1 - np.tensordot(probability, short, 1).transpose(0, 2, 1)
-        return np.stack(np.broadcast_arrays(*moments), axis=-1), below
+        return moments, below
 
 
 class _Window:

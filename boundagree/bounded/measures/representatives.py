@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import scipy
 
-from boundagree.arrays import FloatArray
+from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.latent import Coefficients, Latent, Matrices
 from boundagree.bounded.measures.population import Population
 from boundagree.bounded.prediction import blocks_of
@@ -19,6 +19,7 @@ from boundagree.inputs.table import distinct_rows
 
 _FEW = 10  # rows, which are all used
 _CANDIDATES = 2_000
+_COMMON = 0.025  # the share from which a set of trials, with its own possible scores, must be represented
 _AT_WALL = 0.995
 _SCOUTS = 100  # draws that show which rows come near the wall
 
@@ -75,55 +76,38 @@ def share_outside(coefficients: Coefficients, rows: Population) -> FloatArray:
 
 
 def _representatives(whole: Population, latent: Latent) -> Population:
-    share, matrices = whole.share, whole.matrices
-    columns = np.hstack([*matrices.mean, *matrices.var, matrices.agreement])
-    design = _components(
-        columns[:, distinct_rows(columns[:: len(columns) // 500 + 1].T, (share @ columns))[0]],
-        share,
-        whiten=True,
-    )
-    scale = np.exp(share @ np.log(latent.sigma[0]))
-    traits = _components(
-        np.column_stack(
-            [
-                latent.mu[0] / np.minimum(scale, 1.5),
-                2 * np.log(latent.sigma[0]),
-                2 * np.arctanh(latent.cor[0].clip(-0.9999, 0.9999)),
-                3 * whole.trials**-0.5,
-            ]
-        ),
-        share,
-    )
+    """Rows with positive weights that match the population's means of `features`, and no more rows than those."""
+    share, matrices, ones = whole.share, whole.matrices, np.ones(len(whole))
+    distinct = {
+        own.tobytes(): own for part in (*matrices.mean, *matrices.var, matrices.agreement) for own in part.T
+    }
+    design = _components(np.column_stack(list(distinct.values())), share, whiten=True)
+    # Each trait is scaled so that a unit of it changes an item's scores about equally.
+    log_sigma, z = np.log(latent.sigma[0]), np.arctanh(latent.cor[0].clip(-0.9999, 0.9999))
+    location = latent.mu[0] / np.minimum(np.exp(share @ log_sigma), 1.5)
+    traits = _components(np.column_stack([location, 2 * log_sigma, 2 * z, 3 * whole.trials**-0.5]), share)
     lead, second = traits[:, :1], traits[:, 1:2]
-    linear = np.column_stack([np.ones(len(share)), design])
-    smooth = np.column_stack([np.ones(len(share)), traits[:, :3], lead**2])
-    extra = np.column_stack(
-        [(design**2).mean(axis=1) if design.size else lead, lead**4, lead * second**2, second**3]
-    )
+    linear, smooth = np.column_stack([ones, design]), np.column_stack([ones, traits[:, :3], lead**2])
+    leverage, kind = (linear**2).sum(axis=1), distinct_rows(whole.trials)[1]
+    common = np.flatnonzero(np.bincount(kind, share) > _COMMON)
+    extra = np.column_stack([leverage, lead**4, lead * second**2, second**3, kind[:, None] == common])
 
-    def features(rows: slice | np.ndarray) -> FloatArray:
+    def features(rows: slice | IntArray) -> FloatArray:
         products = linear[rows, :, None] * smooth[rows, None, :]
         return np.hstack([products.reshape(len(products), -1), extra[rows]])
 
     width = linear.shape[1] * smooth.shape[1]
     target = sum(share[rows] @ features(rows) for rows in blocks_of(len(share), width))
-    # Rows are offered in proportion to their share and their leverage, so that rare levels are among them.
-    chance = np.cumsum(share * (linear**2).sum(axis=1))
-    size = max(_CANDIDATES, 4 * width)
-    steps = (np.arange(size) + 0.5) / size * chance[-1]
-    rows = np.arange(len(share)) if len(share) <= size else np.unique(np.searchsorted(chance, steps))
-    offered = features(rows)
-    left, values, right = np.linalg.svd(offered, full_matrices=False)
-    rank = (values > 1e-7 * values[0]).sum()
-    if rank >= len(share):
+    rows, size = np.arange(len(share)), max(_CANDIDATES, 4 * width)
+    if len(rows) > size:
+        # Leverage puts rare levels among the candidates.
+        chance = np.cumsum(share * leverage)
+        rows = np.unique(np.searchsorted(chance, (np.arange(size) + 0.5) / size * chance[-1]))
+    left, values, right = np.linalg.svd(features(rows), full_matrices=False)
+    if (rank := (values > 1e-7 * values[0]).sum()) >= len(share):
         return whole
-    length = np.linalg.norm(left[:, :rank], axis=1)
-    weight = (
-        scipy.optimize.nnls(
-            left[:, :rank].T / length, right[:rank] @ target / values[:rank], maxiter=50 * len(rows)
-        )[0]
-        / length
-    )
+    length, goal = np.linalg.norm(left[:, :rank], axis=1), right[:rank] @ target / values[:rank]
+    weight = scipy.optimize.nnls(left[:, :rank].T / length, goal, maxiter=50 * len(rows))[0] / length
     return whole.take(rows[weight > 0], weight[weight > 0] / weight.sum())
 
 

@@ -124,7 +124,9 @@ class ScoreUnits:
     def _emulated(self, lattice: Lattice, normals: _Normals, share: FloatArray) -> Iterator[_Sums]:
         """As `_exact`, but by a cubic for each row at which that proves close enough."""
         mu, sigma, cor = normals
-        parameters = np.concatenate([mu, np.log(sigma), np.arctanh(cor)[..., None]], axis=-1)
+        noisy = min(scale.noise for scale in lattice.scales) / sigma.prod(axis=-1).mean(axis=0)
+        apart = np.log((1 + noisy - cor) / (1 + noisy + cor))  # Fisher's z, where noise does not blunt it
+        parameters = np.concatenate([mu, np.log(sigma), apart[..., None]], axis=-1)
         cubics = [Cubic(parameters[:, row].copy()) for row in range(len(share))]
         at = np.concatenate([cubic.anchors for cubic in cubics]), np.arange(len(share)).repeat(N_ANCHORS)
         values = np.hstack(lattice.expect(mu[at], sigma[at], cor[at])).reshape(len(share), N_ANCHORS, -1)
@@ -141,9 +143,13 @@ class ScoreUnits:
 
     def _least_gap(self, lattice: Lattice, sigma: FloatArray, cor: FloatArray) -> FloatArray:
         """How near a correlation may come to 1. Nearer ones need fine lattices, and change nothing visible."""
-        noise = min(scale.noise for scale in lattice.scales)
-        unseen = np.maximum(self.negligible * noise / sigma.prod(axis=-1), 0.005 * np.abs(cor).std(axis=0))
-        return np.minimum(unseen, self.negligible).clip(1e-12 if lattice.scales[0].points is None else 1e-7)
+        of_slope = (
+            min(self.negligible / 10, 5e-4) * (sigma[..., 0] - sigma[..., 1]) ** 2 / sigma.prod(axis=-1)
+        )
+        unseen = np.maximum(of_slope, 0.005 * np.abs(cor).std(axis=0))
+        return unseen.clip(
+            1e-12 if lattice.scales[0].points is None else 1e-7, min(self.negligible / 5, 1e-3)
+        )
 
     def _simulate(self, rows: Sketch, size: int, random: np.random.Generator) -> FloatArray:
         """Scores from the posterior predictive distribution, as (item, rater)."""
