@@ -14,7 +14,7 @@ from boundagree.engines.sampling import StanData
 
 Moments = tuple[FloatArray, FloatArray, FloatArray]
 _NODES_PER_BLOCK = 100  # what the overhead of one more block costs, in quadrature nodes
-_NODES_PER_CALL = 2_000_000
+_NODES_PER_CALL = 200_000
 
 
 @dataclass(frozen=True)

@@ -50,20 +50,21 @@ vector log_count_prob(vector mu1, vector mu2, vector sigma1, vector sigma2, vect
   int k = cols(node);
   array[7] vector[n] map = pair_map(mu1, mu2, sigma1, sigma2, cor, counts);
   // The logits are linear in the node and the rest is quadratic, so each takes one matrix product.
+  // (diag_pre_multiply would be shorter, but stanli builds its n x n diagonal.)
   matrix[3, k] linear = append_row(rep_row_vector(1, k), node);
   matrix[6, k] quadratic = append_row(append_row(linear, square(node)), node[1] .* node[2]);
   matrix[n, 3] x1 = append_col(map[1], append_col(map[2], map[3]));
   matrix[n, 3] x2 = append_col(map[4], append_col(rep_vector(0, n), map[5]));
-  matrix[n, 3] logit1 = diag_pre_multiply(sigma1, x1) + mu1 * [1, 0, 0];
-  matrix[n, 3] logit2 = diag_pre_multiply(map[6], x1) + diag_pre_multiply(map[7], x2) + mu2 * [1, 0, 0];
-  matrix[n, 3] rise = diag_pre_multiply(counts[:, 1], logit1) + diag_pre_multiply(counts[:, 5], logit2)
-                      - diag_pre_multiply(map[1], x1) - diag_pre_multiply(map[4], x2);
+  matrix[n, 3] logit1 = rep_matrix(sigma1, 3) .* x1 + mu1 * [1, 0, 0];
+  matrix[n, 3] logit2 = rep_matrix(map[6], 3) .* x1 + rep_matrix(map[7], 3) .* x2 + mu2 * [1, 0, 0];
+  matrix[n, 3] rise = rep_matrix(counts[:, 1], 3) .* logit1 + rep_matrix(counts[:, 5], 3) .* logit2
+                      - rep_matrix(map[1], 3) .* x1 - rep_matrix(map[4], 3) .* x2;
   // Heights are relative to the centre's, so that none underflows.
   vector[n] loss = -(counts[:, 2] .* log_inv_logit(-logit1[:, 1]) + counts[:, 6] .* log_inv_logit(-logit2[:, 1]));
   matrix[n, 6] shape = append_col(
       append_col(loss, rise[:, 2:3]),
       append_col(-0.5 * append_col(square(map[2]), square(map[3]) + square(map[5])), -map[2] .* map[3]));
-  matrix[n, k] height = exp(shape * quadratic + diag_pre_multiply(counts[:, 2], log_inv_logit(logit1 * -linear))
-                            + diag_pre_multiply(counts[:, 6], log_inv_logit(logit2 * -linear)));
+  matrix[n, k] height = exp(shape * quadratic + rep_matrix(counts[:, 2], k) .* log_inv_logit(logit1 * -linear)
+                            + rep_matrix(counts[:, 6], k) .* log_inv_logit(logit2 * -linear));
   return log(map[2] .* map[5] .* (height * weight)) + rise[:, 1] - loss + 0.5 * (square(map[1]) + square(map[4]));
 }
