@@ -35,7 +35,7 @@ def name_rows(ax: Axes, names: Sequence[object]) -> None:
 def without_row_axis(ax: Axes) -> None:
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    ax.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
+    ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
 
 
 def caption(level: float) -> str:

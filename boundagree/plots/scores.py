@@ -116,14 +116,14 @@ def _name(fit: "BoundedFit", r: int) -> str:
 
 def _items(ax: Axes, x: FloatArray, y: FloatArray, counts: FloatArray) -> list[Line2D]:
     """Circles with areas in proportion to their counts, or shaded cells for very many. Returns their key."""
-    if len(counts) > MOST_MARKS or counts.max() > 300:
+    if len(counts) > MOST_MARKS or counts.max() > 300 * counts.min():
         return _cells(ax, x, y, counts)
-    unit = min(float(np.clip(120 / len(counts) ** 0.5, 3, 14)), 280 / counts.max())
+    unit = min(float(np.clip(120 / len(counts) ** 0.5, 3, 14)) / counts.min(), 280 / counts.max())
     look: dict[str, Any] = {"color": INK, "alpha": 0.55}
     ax.scatter(x, y, unit * counts, linewidths=0, clip_on=False, **look)
     return [
         Line2D([], [], marker="o", ls="", ms=(unit * n) ** 0.5, mew=0, label=label, **look)
-        for n, label in _key(min(counts.max(), 90 / unit), 2)
+        for n, label in _key(counts.min(), min(counts.max(), 90 / unit), 2)
         if counts.max() > 1
     ]
 
@@ -131,12 +131,12 @@ def _items(ax: Axes, x: FloatArray, y: FloatArray, counts: FloatArray) -> list[L
 def _cells(ax: Axes, x: FloatArray, y: FloatArray, counts: FloatArray) -> list[Line2D]:
     table, x_edges, y_edges = np.histogram2d(x, y, [_cell_edges(x), _cell_edges(y)], weights=counts)
     shades = LinearSegmentedColormap.from_list("counts", ["#e4e4e4", "#3a3a3a"])
-    norm = LogNorm(1, max(table.max(), 2))
+    norm = LogNorm(counts.min(), max(table.max(), 2 * counts.min()))
     ax.use_sticky_edges = False
     ax.pcolormesh(x_edges, y_edges, np.ma.masked_equal(table.T, 0), cmap=shades, norm=norm, rasterized=True)
     return [
         Line2D([], [], marker="s", ls="", ms=6, color=shades(norm(n)), label=label)
-        for n, label in _key(table.max(), 3)
+        for n, label in _key(counts.min(), table.max(), 3)
     ]
 
 
@@ -149,9 +149,10 @@ def _cell_edges(values: FloatArray) -> FloatArray:
     return distinct[0] - step / 2 + width * np.arange((extent + step / 2) // width + 2)
 
 
-def _key(most: float, n: int) -> list[tuple[int, str]]:
-    """Up to `n` round counts from 1 to `most`, with their labels."""
-    rounded = [k * 10**power for power in range(12) for k in (1, 2, 5) if k * 10**power <= max(most, 1)]
+def _key(least: float, most: float, n: int) -> list[tuple[int, str]]:
+    """Up to `n` round counts from `least` to `most`, with their labels."""
+    rounded = [k * 10**power for power in range(12) for k in (1, 2, 5) if least <= k * 10**power <= most]
+    rounded = rounded or [int(least)]
     chosen = sorted({rounded[round(i)] for i in np.linspace(0, len(rounded) - 1, n)})
     return [(count, f"{count:,} item{'s' * (count > 1)}") for count in chosen]
 
