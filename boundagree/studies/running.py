@@ -3,9 +3,10 @@
 import contextlib
 import itertools
 import queue
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
+from typing import Any
 
 from boundagree.errors import ArgumentError, BoundagreeError, EngineError
 from boundagree.studies.methods import ClassicalMethod
@@ -14,24 +15,30 @@ from boundagree.studies.plan import Outcomes, Plan, run_replicates
 _IN_FLIGHT = 2_000  # tasks: enough for a large cluster, without holding a future for every replicate
 
 
-@contextlib.contextmanager
-def open_executor(executor: Executor | None) -> Iterator[Executor]:
-    """The user's, which is left running, or else a process for each core."""
-    if executor is not None:
-        if not isinstance(executor, Executor):
-            raise ArgumentError(
-                "`executor` must be a concurrent.futures.Executor. With Dask, pass client.get_executor()."
-            )
-        yield executor
-        return
-    # Unlike the standard pool, loky does not rerun the user's script, and can send a notebook's functions.
-    from joblib.externals import loky
+class _Cores(Executor):
+    """Unlike the standard pool, loky does not rerun the user's script, and sends a notebook's functions."""
 
-    pool = loky.ProcessPoolExecutor(env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"})
-    try:
-        yield pool
-    finally:
-        pool.shutdown(kill_workers=True)
+    def __init__(self) -> None:
+        from joblib.externals import loky
+
+        self._pool = loky.ProcessPoolExecutor(env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"})
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self._pool.submit(fn, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._pool.shutdown(wait, kill_workers=True)
+
+
+def open_executor(executor: Executor | None) -> contextlib.AbstractContextManager[Executor]:
+    """The user's, which is left running, or else a process for each core."""
+    if executor is None:
+        return _Cores()
+    if not isinstance(executor, Executor):
+        raise ArgumentError(
+            "`executor` must be a concurrent.futures.Executor. With Dask, pass client.get_executor()."
+        )
+    return contextlib.nullcontext(executor)
 
 
 def run(plan: Plan, wanted: Sequence[tuple[str, int]], executor: Executor) -> Generator[Outcomes, None, None]:
@@ -57,8 +64,9 @@ def run(plan: Plan, wanted: Sequence[tuple[str, int]], executor: Executor) -> Ge
             "folder=, the finished replicates are kept and the same call resumes the study."
         ) from error
     finally:
-        for future in pending:
-            future.cancel()
+        if not isinstance(executor, _Cores):  # loky cannot kill its workers once a future is cancelled
+            for future in pending:
+                future.cancel()
 
 
 def _tasks(plan: Plan, wanted: Sequence[tuple[str, int]]) -> list[tuple[str, list[int]]]:

@@ -20,6 +20,13 @@ scenario = ba.Scenario.simple(ba.Coarsened(0, 10), 40, 0.6)
 methods = {"bln": ba.BlnMethod(draws=100), "own": lambda data, seed: ba.ccc(data, ["rater1", "rater2"])}
 print(ba.simulation_study(scenario, methods, 2, seed=1)["estimate"].values.tolist())
 """
+STOPPED = """
+import multiprocessing, boundagree as ba
+try:
+    ba.simulation_study(ba.Scenario.simple(ba.Normal(), 9, 0.5), lambda data, seed: None, 500)
+except ba.ArgumentError:
+    print(multiprocessing.active_children())
+"""
 
 
 def test_script_without_a_main_guard_runs_once_and_agrees_with_threads(tmp_path, threads):
@@ -28,6 +35,11 @@ def test_script_without_a_main_guard_runs_once_and_agrees_with_threads(tmp_path,
     methods = {"bln": ba.BlnMethod(draws=100), "own": ba.ClassicalMethod()}
     expected = ba.simulation_study(SCENARIO, methods, 2, seed=1, executor=threads)
     assert printed.stdout.splitlines() == ["started", str(expected["estimate"].values.tolist())]
+
+
+def test_study_that_stops_early_ends_its_processes():
+    printed = subprocess.run([sys.executable, "-c", STOPPED], capture_output=True, text=True, timeout=120)
+    assert (printed.stdout, printed.stderr) == ("[]\n", "")
 
 
 def test_dask_worker_killed_midway_changes_nothing(tmp_path, threads):
