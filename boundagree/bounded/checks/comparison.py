@@ -65,15 +65,13 @@ def compare_fits(fits: Sequence["BoundedFit"]) -> pd.DataFrame:
         count = np.ones(cluster.max() + 1, dtype=np.int64)
     unit, best = "item" if cluster is None else "cluster", max(results, key=lambda own: count @ own[0])[0]
     rows = [
-        {"formula": fit.formula, "family": repr(fit.family), "cluster": fit.model.cluster_column}
-        | dict(zip(("elpd_loo", "se"), total(elpd, count)))
-        | {"p_loo": count @ effective}
-        | dict(zip(("elpd_diff", "se_diff"), total(elpd - best, count)))
-        | {"n_unreliable": unreliable(fit, k, count, unit, f"fit {number}")}
+        dict(zip(("elpd_diff", "se_diff", "elpd_loo", "se"), total(elpd - best, count) + total(elpd, count)))
+        | {"p_loo": count @ effective, "n_unreliable": unreliable(fit, k, count, unit, f"fit {number}")}
+        | {"formula": fit.formula, "family": repr(fit.family), "cluster": fit.model.cluster_column}
         for number, (fit, (elpd, effective, k)) in enumerate(zip(fits, results), 1)
     ]
     table = pd.DataFrame(rows, index=pd.RangeIndex(1, len(rows) + 1, name="model"))
-    table["rank"] = table["elpd_loo"].rank(ascending=False, method="min").astype(int)
+    table.insert(0, "rank", table["elpd_loo"].rank(ascending=False, method="min").astype(int))
     return table.drop(columns=["cluster"] * (cluster is None))
 
 
