@@ -26,7 +26,8 @@ def report(fit: "BoundedFit") -> list[Block]:
         _outline(fit),
         "Coefficients, with 95% intervals (var is the log variance; ccc and cor are Fisher's z):",
         _coefficients(fit.summary()),
-        f"Largest R-hat {found.r_hat:.3f}, least effective sample size {found.ess:,.0f}, {found.divergences} divergences.",
+        f"Largest R-hat {found.r_hat:.3f}, least effective sample size {found.ess:,.0f}, "
+        f"{found.divergences} divergences.",
         *filter(None, (convergence_caution(found), *_agreement(fit), heaping_caution(fit), *fit.notes)),
     ]
 
@@ -42,7 +43,7 @@ def _agreement(fit: "BoundedFit") -> list[str | dict[str, str]]:
     )
     units = "as proportions" if fit.model.in_proportions else "in score units"
     blocks: list[str | dict[str, str]] = [
-        f"{'Overall agreement' if panel else 'Agreement'} on all items, as posterior medians with 95% intervals:",
+        f"{'Overall agreement' if panel else 'Agreement'} on all items (posterior medians, 95% intervals):",
         {
             "Latent CCC": _interval(by_pair["latent_ccc"][:, 0]),
             f"Model's CCC {units}": _interval(by_pair["score_ccc"][:, 0]),
@@ -74,10 +75,12 @@ def _agreement(fit: "BoundedFit") -> list[str | dict[str, str]]:
 
 def _places(draws: FloatArray) -> int:
     """Enough decimals to tell the ends of the interval apart."""
-    return int(np.clip(-np.floor(np.log10(max(2 * draws.std(), 1e-6))), 2, 6))
+    return int(np.clip(-np.floor(np.log10(np.fmax(2 * pd.Series(draws).std(), 1e-6))), 2, 6))
 
 
 def _interval(draws: FloatArray) -> str:
+    if not len(draws := draws[np.isfinite(draws)]):
+        return "undefined"
     median, lower, upper = (
         f"{value:.{_places(draws)}f}" for value in np.quantile(draws, [0.5, 0.025, 0.975])
     )

@@ -40,8 +40,8 @@ def agreement(
     by : column name, optional
         Each value of this column is a population of its own. It need not be in the formula.
     newdata : DataFrame, optional
-        Covariates of other items. By default, the items that were fitted. The fit's columns of counts, trials,
-        clusters and scores are used if it has them; without trials, items get the fitted items' mix of trials.
+        Covariates of other items. By default, the items that were fitted. The fit's columns of counts,
+        trials, clusters and scores are used if it has them. Without trials, items get the fitted mix of them.
     tdi : float
         The share of the absolute differences that the total deviation index holds.
     within : float, optional
@@ -52,9 +52,9 @@ def agreement(
     -------
     Dataset
         Along `chain`, `draw`, the `by` column and `pair`: `latent_ccc`, and in score units `score_ccc`,
-        `bias` (first rater minus second), `lower_limit` and `upper_limit` (the 2.5% and 97.5% quantiles of the
-        difference), `tdi` (the least d with P(abs difference <= d) >= `tdi`) and `coverage`. Counts out of
-        unequal trials are compared as proportions. `n` and `sample_ccc` describe each group's items.
+        `bias` (first rater minus second), `lower_limit` and `upper_limit` (the 2.5% and 97.5% quantiles of
+        the difference), `tdi` (the least d with P(abs difference <= d) >= `tdi`) and `coverage`. Counts out
+        of unequal trials are compared as proportions. `n` and `sample_ccc` describe each group's items.
 
         With three or more raters `pair` starts with "overall": the overall CCC, and otherwise two raters
         picked in random order, whose bias is 0.
@@ -125,7 +125,7 @@ def measure(
 ) -> tuple[dict[str, FloatArray], FloatArray]:
     """The named measures along (draw, group, pair), and each group's share of draws outside the wall.
 
-    A draw is outside if more than the share `tolerated` of the items is. Fitted items never are, and need none.
+    A draw is outside if more than the share `tolerated` of the items is. None is for fitted items.
     """
     model, coefficients = fit.model, fit._coefficients
     shape = len(coefficients), len(groups), len(pair_labels(fit.raters))

@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 
 from boundagree.arrays import FloatArray
 from boundagree.bounded.measures import agreement
-from boundagree.bounded.measures.population import Items, pair_labels
+from boundagree.bounded.measures.population import Items, fitted_items, pair_labels
 from boundagree.bounded.model import Model
 from boundagree.errors import ArgumentError, suggest
 from boundagree.inputs.table import distinct_rows
@@ -139,7 +139,9 @@ def _values(model: Model, columns: list[str], values: Any) -> list[Any]:
     low, high = np.quantile(
         seen, [0.25, 0.75], weights=np.tile(model.counts, len(columns)), method="inverted_cdf"
     )
-    return [float(low), float(high)] if low < high else distinct[[0, -1]].tolist()
+    if low == high:
+        return distinct[[0, -1]].tolist()
+    return np.round([low, high], max(2 - int(np.floor(np.log10(high - low))), 0)).tolist()
 
 
 def _show(value: Any) -> str:
@@ -162,7 +164,8 @@ def _weights(values: list[Any], weights: Any) -> tuple[list[str], FloatArray]:
             by_label = {_show(value): weight for value, weight in row.items()}
             if unknown := [value for value in by_label if value not in shown]:
                 raise ArgumentError(
-                    f"`weights` names {unknown[0]!r}, which is not among the values. {suggest(unknown[0], shown)}"
+                    f"`weights` names {unknown[0]!r}, which is not among the values. "
+                    f"{suggest(unknown[0], shown)}"
                 )
             row = [by_label.get(value, 0) for value in shown]
         row = np.asarray(row)
@@ -191,14 +194,10 @@ def _set_to(model: Model, columns: list[str], values: list[Any]) -> list[Items]:
         if name not in columns
     ]
     first, row = distinct_rows(model.row, *others)
-    pooled, at = model.pooled, model.row[first]
-    items = Items(
-        model.predictors.matrices, pooled.pattern[at], np.bincount(row, model.counts), pooled.ratings.trials[at],
-        None if pooled.cluster is None else pooled.cluster[at],
-    )  # fmt: skip
+    items = fitted_items(model).take(model.row[first], np.bincount(row, model.counts).astype(float))
     frame = model.covariates.iloc[first].set_axis(model.data.index[first])
     designs = (model.predictors.at(frame.assign(**dict.fromkeys(columns, value))) for value in values)
-    return [replace(items, matrices=matrices, pattern=pattern) for matrices, pattern in designs]
+    return [replace(items, matrices=matrices, pattern=pattern, scores=None) for matrices, pattern in designs]
 
 
 def _joint_test(draws: FloatArray) -> tuple[float, float, float]:

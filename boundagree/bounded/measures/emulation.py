@@ -11,7 +11,7 @@ _TOLERANCE = 0.05  # of the posterior SD
 
 
 class Cubic:
-    """A cubic in (draw, parameter) draws, fitted at `anchors`: the most extreme draws and a spread of others."""
+    """A cubic in (draw, parameter) values, fitted at `anchors`: the extreme draws and a spread of others."""
 
     def __init__(self, parameters: FloatArray) -> None:
         centred = parameters - parameters.mean(axis=0)
@@ -27,7 +27,7 @@ class Cubic:
         for i, term in enumerate(terms[1:], 1):
             np.multiply(self._basis[place[term[:-1]]], white[term[-1]], out=self._basis[i])
 
-    def extend(self, exact: FloatArray, floor: FloatArray) -> tuple[FloatArray, FloatArray] | None:
+    def extend(self, exact: FloatArray, floor: FloatArray) -> tuple[FloatArray, np.ndarray] | None:
         """From (anchor, column) values, their centre and each draw's departure from it.
 
         None if the cubic misses some column by more than a small share of its SD, plus `floor`.

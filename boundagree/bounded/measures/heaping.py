@@ -45,7 +45,8 @@ def heaping_caution(fit: "BoundedFit") -> str:
     if not heaps:
         return ""
     found = "; ".join(
-        f"{heap.observed:.0%} of those of {fit.raters[r]!r} are multiples of {heap.step:g} (the model expects {heap.expected:.0%})"
+        f"{heap.observed:.0%} of those of {fit.raters[r]!r} are multiples of {heap.step:g} "
+        f"(the model expects {heap.expected:.0%})"
         for r, heap in heaps.items()
     )
     families = [
@@ -58,8 +59,8 @@ def heaping_caution(fit: "BoundedFit") -> str:
     else:
         suits = f"[{', '.join(families)}]"
     return (
-        f"The scores heap on round numbers. Leaving aside the bounds, {found}. This family reads them as more "
-        f"precise than they are, which can shift the CCC. Refit with family={suits}."
+        f"The scores heap on round numbers. Leaving aside the bounds, {found}. This family reads them as "
+        f"more precise than they are, which can shift the CCC. Refit with family={suits}."
     )
 
 

@@ -40,7 +40,7 @@ def _random_parts(latent: Latent, share: FloatArray) -> FloatArray:
     sigma, by_pair = latent.sigma, []
     for r, s in rater_pairs(sigma.shape[-1]):
         cor = latent.pair_cor(r, s)
-        levels = [(1, 1, cor)]
+        levels = [(np.ones(1), np.ones(1), cor)]
         if latent.icc is not None:
             common, own = latent.icc[:, :1], latent.icc[:, 1:]
             if latent.loading is None:

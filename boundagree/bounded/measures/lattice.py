@@ -1,27 +1,31 @@
 """The distribution of two raters' scores under many bivariate normals at once.
 
-N(mu, S) is N(mu, S - B) blurred by independent noise with the diagonal covariance B. Under that blur alone, any
-expectation is a smooth function of the centre, however the scores are rounded, and is tabulated once on a
-lattice. The trapezoid rule over N(mu, S - B) then converges exponentially, and for thousands of normals
-it is one matrix product. Each normal gets the coarsest lattice that resolves it.
+N(mu, S) is N(mu, S - B) blurred by independent noise with the diagonal covariance B. Under that blur alone,
+any expectation is a smooth function of the centre, however the scores are rounded, and is tabulated once on a
+lattice. The trapezoid rule over N(mu, S - B) then converges exponentially, and for thousands of normals it is
+one matrix product. Each normal gets the coarsest lattice that resolves it.
 """
 
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.families.scales import Scale
 from boundagree.bounded.prediction import blocks_of
+from boundagree.inputs.table import distinct_rows
 
 N_MOMENTS = 6
 """The first columns of a result: the means of y1, y2, y1^2, y2^2, y1 - y2 and (y1 - y2)^2."""
 
+_BATCH = 6  # the work of one more place on a lattice, in tiles
 _TILE = 16  # nodes along each side of the squares in which the table is built
 _REACH = 4.8  # SDs
 _OVERHEAD = 150_000  # the cost of one more batch, in weights
-_LONGEST = 3_072  # nodes along the ridge that suffice when no rounding cuts across it
+
+Single = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,13 @@ class Lattice:
         for name, size in (("_tile", 600), ("_atoms", 600)):
             object.__setattr__(self, name, lru_cache(size)(getattr(self, name)))
 
-    def expect(self, mu: FloatArray, sigma: FloatArray, cor: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def expect(self, mu: FloatArray, sigma: FloatArray, cor: FloatArray) -> tuple[FloatArray, Single]:
         """The moments and the probabilities, for normals of shapes (n, 2), (n, 2) and (n,).
 
         Noisy scores depend smoothly on a correlation right up to 1, so there a parabola through three lower
         ones saves the finest lattices.
         """
-        noise = min(1, *(scale.noise for scale in self.scales))
-        step = np.minimum(noise / sigma.prod(axis=1), 1) * 0.04 / self.sharpness**2
+        step = self._least_gap(sigma)
         near = np.flatnonzero(1 - np.abs(cor) < step)
         if not len(near):
             return self._sum(mu, sigma, cor)
@@ -62,11 +65,30 @@ class Lattice:
             part[near] = sum(weight[:, None] * part[place] for weight, place in zip(weights, places))
         return moments[: len(cor)], below[: len(cor)]
 
-    def _sum(self, mu: FloatArray, sigma: FloatArray, cor: FloatArray) -> tuple[FloatArray, FloatArray]:
-        (m1, m2), (s1, s2) = (mu / self.units).T, (sigma / self.units).T
+    def cost(self, mu: FloatArray, sigma: FloatArray, cor: FloatArray) -> float:
+        """About how much work these normals need, in tiles of the table."""
+        cor = np.minimum(np.abs(cor), 1 - self._least_gap(sigma))
+        levels = self._levels(sigma, cor)
+        (m1, m2), (s1, s2) = ((part / self.units).T * 2 ** (levels / 2) / _TILE for part in (mu, sigma))
+        length = 2 * _REACH * s1 + 1
+        tiles = length * (2 * _REACH * s2 * np.sqrt(1 - cor**2) + 1) + 2 * _REACH * s2 * cor
+        places = np.column_stack([levels, np.floor(m1 / length), np.floor((m2 - m1) / 2)])
+        return float((tiles[distinct_rows(places)[0]] + _BATCH).sum())
+
+    def _least_gap(self, sigma: FloatArray) -> FloatArray:
+        noise = min(1, *(scale.noise for scale in self.scales))
+        return np.minimum(noise / sigma.prod(axis=1), 1) * 0.04 / self.sharpness**2
+
+    def _levels(self, sigma: FloatArray, cor: FloatArray) -> IntArray:
+        """How often to halve the squared spacing, for the blur to be half of the least variance."""
+        s1, s2 = (sigma / self.units).T
         middle, determinant = (s1**2 + s2**2) / 2, (s1 * s2) ** 2 * (1 - cor**2)
         narrowest = determinant / (middle + np.sqrt(np.maximum(middle**2 - determinant, 0)))
-        levels = np.ceil(np.log2(2 * self.sharpness / narrowest)).astype(np.int64)
+        return np.ceil(np.log2(2 * self.sharpness / narrowest)).astype(np.int64)
+
+    def _sum(self, mu: FloatArray, sigma: FloatArray, cor: FloatArray) -> tuple[FloatArray, Single]:
+        (m1, m2), (s1, s2) = (mu / self.units).T, (sigma / self.units).T
+        levels = self._levels(sigma, cor)
         squared = 2.0**-levels
         normals = np.array(
             [
@@ -86,7 +108,7 @@ class Lattice:
             if (halves := window.halves()) is not None:
                 todo += [(level, batch[half]) for half in halves]
                 continue
-            first, second = window.nodes(thin=all(scale.points is None for scale in self.scales))
+            first, second = window.nodes()
             of_moments, of_cuts = self._table(level, first, second)
             terms, powers = window.log_density(first, second)
             for block in blocks_of(len(batch), len(first), 100_000):
@@ -97,7 +119,7 @@ class Lattice:
                 below[batch[block]] = weights @ of_cuts / sums[:, :1].astype(np.float32)
         return moments, below
 
-    def _table(self, level: int, first: IntArray, second: IntArray) -> tuple[FloatArray, FloatArray]:
+    def _table(self, level: int, first: IntArray, second: IntArray) -> tuple[FloatArray, Single]:
         """The rows for those nodes. The moments start with a column of ones."""
         moments = np.ones((len(first), 1 + N_MOMENTS))
         below = np.empty((len(first), len(self.cuts)), dtype=np.float32)
@@ -111,8 +133,8 @@ class Lattice:
         return moments, below
 
     def _blurred(self, rater: int, level: int, tile: int) -> tuple[FloatArray, float]:
-        spacing = self.units[rater] * 2 ** (-level / 2)
-        return (tile * _TILE + np.arange(_TILE)) * spacing, spacing * self.sharpness**0.5
+        spacing: float = self.units[rater] * 2 ** (-level / 2)
+        return (tile * _TILE + np.arange(_TILE, dtype=np.float64)) * spacing, spacing * self.sharpness**0.5
 
     def _atoms(self, rater: int, level: int, tile: int) -> tuple[FloatArray, ...]:
         """The scores, their probabilities, and each node's mean and variance."""
@@ -120,7 +142,7 @@ class Lattice:
         mean = probability @ (scores - self.origin)
         return scores, probability, mean, (probability * (scores - self.origin - mean[:, None]) ** 2).sum(1)
 
-    def _tile(self, level: int, across: int, down: int) -> tuple[FloatArray, FloatArray]:
+    def _tile(self, level: int, across: int, down: int) -> tuple[FloatArray, Single]:
         scores, probability, mean1, var1 = self._atoms(0, level, across)
         mean1, var1 = mean1[:, None], var1[:, None]
         mean2, var2 = self._atoms(1, level, down)[2:]
@@ -169,10 +191,8 @@ class _Window:
         upper = trait > (trait.min() + trait.max()) / 2
         return [np.flatnonzero(~upper), np.flatnonzero(upper)] if upper.any() else None
 
-    def nodes(self, thin: bool) -> tuple[IntArray, IntArray]:
+    def nodes(self) -> tuple[IntArray, IntArray]:
         first = np.arange(np.ceil(self.low[0]), self.high[0]).astype(np.int64)
-        if thin:
-            first = first[first // _TILE % max(len(first) // _LONGEST, 1) == 0]
         start = np.ceil(self.low[1] + self.slope * first).astype(np.int64)
         second = start[:, None] + np.arange(int(np.ceil(self.high[1] - self.low[1])))
         return first.repeat(second.shape[1]), second.ravel()

@@ -40,7 +40,7 @@ class Predicted:
 
 
 def predict_sample(fit: "BoundedFit", score_ccc: FloatArray) -> tuple[Predicted, Predicted]:
-    """The overall CCC, and the root mean squared difference between raters. `score_ccc` is the model's draws."""
+    """The overall CCC, and the raters' root mean squared difference. `score_ccc` is the model's draws."""
     model, pooled = fit.model, fit.model.pooled
     paired = np.flatnonzero(pooled.rated.sum(axis=1) > 1)
     items, n_paired = (

@@ -15,6 +15,7 @@ from boundagree.errors import DataError, warn
 from boundagree.inputs.table import as_frame, describe_rows, distinct_rows, frequencies, groups, plural
 
 _MOST_TRIALS = 48  # distinct sets of trials; each needs tables of its own
+_ALIKE = 0.003  # the root mean squared change in 1 / sqrt(trials) that merging may make
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,8 @@ class Items:
         return self.scores / self.trials
 
     def take(self, rows: IntArray, count: FloatArray) -> "Items":
-        trials, cluster, scores = (
-            None if values is None else values[rows] for values in (self.trials, self.cluster, self.scores)
-        )
+        optional: list[Any] = [self.trials, self.cluster, self.scores]
+        trials, cluster, scores = (values if values is None else values[rows] for values in optional)
         return Items(self.matrices, self.pattern[rows], count, trials, cluster, scores)
 
 
@@ -113,10 +113,11 @@ def split(model: Model, by: Hashable | None, newdata: Any) -> tuple[list[Items],
     codes, labels = (np.zeros(len(frame), dtype=np.int64), [None]) if by is None else groups(frame, by)
     if (unknown := codes < 0).any():
         warn(
-            f"{by!r} is missing for {plural(unknown.sum(), 'row')}, left out ({describe_rows(frame, unknown)})."
+            f"{by!r} is missing for {plural(unknown.sum(), 'row')}, left out "
+            f"({describe_rows(frame, unknown)})."
         )
     first, cell = distinct_rows(codes, row)
-    total = np.bincount(cell, count)
+    total = np.bincount(cell, count).astype(float)
     used = (codes[first] >= 0) & (total > 0)
     if not used.any():
         raise DataError("No items are left to measure: every row has a count of 0, or no group.")
@@ -159,8 +160,8 @@ def _kinds_of_trials(trials: FloatArray, count: FloatArray, model: Model) -> tup
         own = spread[members]
         return weight[members] @ (own - np.average(own, 0, weight[members])) ** 2
 
-    cells = [(0.0, np.arange(len(sets)))]
-    while len(cells) < _MOST_TRIALS:
+    cells = [(np.inf, np.arange(len(sets)))]
+    while len(cells) < _MOST_TRIALS and sum(size for size, _ in cells) > _ALIKE**2 * weight.sum():
         members = cells.pop(int(np.argmax([size for size, _ in cells])))[1]
         along = spread[members, scatter(members).argmax()]
         upper = along > np.average(along, weights=weight[members])

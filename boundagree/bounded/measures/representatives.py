@@ -26,7 +26,7 @@ _SCOUTS = 100  # draws that show which rows come near the wall
 
 @dataclass(frozen=True)
 class Sketch:
-    """`latent` has every draw at the `few` rows. If those are not the `whole`, `centre` is the posterior mean."""
+    """`latent` has every draw at the `few` rows. `centre` is the posterior mean, unless they are all."""
 
     whole: Population
     few: Population
@@ -76,7 +76,7 @@ def share_outside(coefficients: Coefficients, rows: Population) -> FloatArray:
 
 
 def _representatives(whole: Population, latent: Latent) -> Population:
-    """Rows with positive weights that match the population's means of `features`, and no more rows than those."""
+    """Rows with positive weights that match the population's means of `features`; at most one for each."""
     share, matrices, ones = whole.share, whole.matrices, np.ones(len(whole))
     distinct = {
         own.tobytes(): own for part in (*matrices.mean, *matrices.var, matrices.agreement) for own in part.T

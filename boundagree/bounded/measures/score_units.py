@@ -1,12 +1,14 @@
 """Measures of the scores as they are recorded, with their rounding or binomial noise."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.families.scales import Scale
 from boundagree.bounded.latent import Latent
+from boundagree.bounded.measures.counting import count
 from boundagree.bounded.measures.differences import Cuts, choose_cuts, landmarks
 from boundagree.bounded.measures.emulation import N_ANCHORS, Cubic
 from boundagree.bounded.measures.lattice import N_MOMENTS, Lattice
@@ -18,10 +20,11 @@ from boundagree.inputs.table import distinct_rows
 
 MOMENT_MEASURES = ("score_ccc", "bias")
 QUANTILE_MEASURES = ("lower_limit", "upper_limit", "tdi", "coverage")
+_MOST_TILES = 900  # for one row; beyond that, counting is quicker
 _PILOT = 40_000  # simulated pairs, which only decide where the distribution is evaluated
 
 _Normals = tuple[FloatArray, FloatArray, FloatArray]
-_Sums = tuple[FloatArray, FloatArray]
+_Sums = tuple[FloatArray, np.ndarray]
 
 
 class ScoreUnits:
@@ -36,6 +39,7 @@ class ScoreUnits:
         # The posterior SD falls with the items, and the errors must stay below it.
         self.sharpness = float(np.clip(0.3 + 0.12 * np.log10(model.n_items), 0.55, 1.2))
         self.negligible = 0.1 / np.sqrt(model.n_items)
+        self.n_points = np.clip(200 * np.sqrt(model.n_items), 8_000, 30_000)
         self.units = np.exp(np.mean([np.log(rows.latent.sigma).mean(axis=(0, 1)) for rows in groups], axis=0))
         random, size = np.random.default_rng(0), max(_PILOT // len(groups), 2_000) if tdi else 100
         marks, centres = [], []
@@ -58,7 +62,7 @@ class ScoreUnits:
             if rows.centre is None
             else [(p, inside(rows.centre, p.matrices)) for p in (rows.whole, rows.few)]
         )
-        by_pair, moments, pooled = [], [], np.zeros(1, dtype=np.float32)
+        by_pair, moments, pooled = [], [], np.zeros(1)
         for pair in self.pairs:
             own, below = self._mix(rows.few, rows.latent, pair)
             if centres:
@@ -72,11 +76,10 @@ class ScoreUnits:
                 pooled = pooled + below if len(self.pairs) > 1 else pooled
         mean1, mean2, square1, square2, bias, observed = np.transpose(moments)
         by_chance = square1 + square2 - 2 * mean1 * mean2
-        with np.errstate(invalid="ignore", divide="ignore"):
-            result = {
-                "score_ccc": (1 - with_overall(observed) / with_overall(by_chance)).clip(-1, 1),
-                "bias": bias,
-            }
+        # Where every score is the same, the CCC is 0 / 0 and not what rounding error makes of that.
+        constant = with_overall(by_chance) <= 1e-12 * with_overall(square1 + square2)
+        ccc = 1 - with_overall(observed) / np.where(constant, np.nan, with_overall(by_chance))
+        result = {"score_ccc": ccc.clip(-1, 1), "bias": bias}
         if len(self.pairs) > 1:
             result["bias"] = np.column_stack([np.zeros(len(bias)), bias])
             if self.tdi:
@@ -101,28 +104,44 @@ class ScoreUnits:
             )
         return self._lattices[key]
 
-    def _mix(self, rows: Population, latent: Latent, pair: tuple[int, int]) -> tuple[FloatArray, FloatArray]:
+    def _mix(self, rows: Population, latent: Latent, pair: tuple[int, int]) -> _Sums:
         """The population's moments and probabilities in each draw."""
         mu, sigma, cor = latent.mu[..., list(pair)], latent.sigma[..., list(pair)], latent.pair_cor(*pair)
+        limit = 1 - self._least_gap(sigma, cor)
+        normals = mu, sigma, cor.clip(-limit, limit)
         moments = np.zeros((len(cor), N_MOMENTS))
         below = np.zeros((len(cor), 2 * len(self.cuts.positive)), dtype=np.float32)
-        emulate = len(cor) > 3 * N_ANCHORS
         first, kind = distinct_rows(rows.trials[:, list(pair)])
         for number, trials in enumerate(rows.trials[first]):
-            lattice, members = self._lattice(trials, pair), np.flatnonzero(kind == number)
-            for block in blocks_of(len(members), len(cor), 64_000 if emulate else 4_000):
-                at = members[block]
-                limit = 1 - self._least_gap(lattice, sigma[:, at], cor[:, at])
-                normals = mu[:, at], sigma[:, at], cor[:, at].clip(-limit, limit)
-                for own, own_below in (self._emulated if emulate else _exact)(
-                    lattice, normals, rows.share[at]
-                ):
-                    moments += own
-                    below += own_below
+            at = np.flatnonzero(kind == number)
+            for own, own_below in self._parts(
+                self._lattice(trials, pair), _rows(normals, at), rows.share[at]
+            ):
+                moments += own
+                below += own_below
         return moments, below
 
+    def _parts(self, lattice: Lattice, normals: _Normals, share: FloatArray) -> Iterator[_Sums]:
+        """What these (draw, row) normals add to the population's figures, each by a method that suits it."""
+        n_draws = len(normals[2])
+        tame: list[int] = []
+        for block in blocks_of(len(share), n_draws, 1 if n_draws > 1 else 4_000):
+            own = _rows(normals, block)
+            if lattice.cost(*_flat(own)) <= _MOST_TILES:
+                tame += range(len(share))[block]
+                continue
+            size = int(max(self.n_points * share[block].max(), 128))
+            yield _weighted(count(lattice, *_flat(own), size), share[block])
+        emulate = n_draws > 3 * N_ANCHORS
+        for block in blocks_of(len(tame), n_draws, 64_000 if emulate else 4_000):
+            own, weights = _rows(normals, tame[block]), share[tame[block]]
+            if emulate:
+                yield from self._emulated(lattice, own, weights)
+            else:
+                yield _weighted(lattice.expect(*_flat(own)), weights)
+
     def _emulated(self, lattice: Lattice, normals: _Normals, share: FloatArray) -> Iterator[_Sums]:
-        """As `_exact`, but by a cubic for each row at which that proves close enough."""
+        """By a cubic for each row at which that proves close enough, and otherwise draw by draw."""
         mu, sigma, cor = normals
         noisy = min(scale.noise for scale in lattice.scales) / sigma.prod(axis=-1).mean(axis=0)
         apart = np.log((1 + noisy - cor) / (1 + noisy + cor))  # Fisher's z, where noise does not blunt it
@@ -139,17 +158,13 @@ class ScoreUnits:
                 departure[:, N_MOMENTS:] += centre[N_MOMENTS:].astype(np.float32)
                 yield centre[:N_MOMENTS] + departure[:, :N_MOMENTS], departure[:, N_MOMENTS:]
             else:
-                yield from _exact(lattice, (mu[:, [row]], sigma[:, [row]], cor[:, [row]]), share[[row]])
+                yield _weighted(lattice.expect(*_flat(_rows(normals, [row]))), share[[row]])
 
-    def _least_gap(self, lattice: Lattice, sigma: FloatArray, cor: FloatArray) -> FloatArray:
-        """How near a correlation may come to 1. Nearer ones need fine lattices, and change nothing visible."""
-        of_slope = (
-            min(self.negligible / 10, 5e-4) * (sigma[..., 0] - sigma[..., 1]) ** 2 / sigma.prod(axis=-1)
-        )
-        unseen = np.maximum(of_slope, 0.005 * np.abs(cor).std(axis=0))
-        return unseen.clip(
-            1e-12 if lattice.scales[0].points is None else 1e-7, min(self.negligible / 5, 1e-3)
-        )
+    def _least_gap(self, sigma: FloatArray, cor: FloatArray) -> FloatArray:
+        """How near a correlation may come to 1. Nearer ones need fine lattices, and change nothing seen."""
+        mismatch = (sigma[..., 0] - sigma[..., 1]) ** 2 / sigma.prod(axis=-1)
+        unseen = np.maximum(min(self.negligible / 10, 5e-4) * mismatch, 0.005 * np.abs(cor).std(axis=0))
+        return unseen.clip(1e-12, min(self.negligible / 5, 1e-3))
 
     def _simulate(self, rows: Sketch, size: int, random: np.random.Generator) -> FloatArray:
         """Scores from the posterior predictive distribution, as (item, rater)."""
@@ -168,11 +183,24 @@ class ScoreUnits:
         return scores
 
 
-def _exact(lattice: Lattice, normals: _Normals, share: FloatArray) -> Iterator[_Sums]:
-    """The parts that these (draw, row) normals add to the population's moments and probabilities."""
+def _rows(normals: _Normals, rows: Any) -> _Normals:
     mu, sigma, cor = normals
+    return mu[:, rows], sigma[:, rows], cor[:, rows]
+
+
+def _flat(normals: _Normals) -> _Normals:
+    mu, sigma, cor = normals
+    return mu.reshape(-1, 2), sigma.reshape(-1, 2), cor.ravel()
+
+
+def _weighted(parts: _Sums, share: FloatArray) -> _Sums:
+    """Sums over the rows, from results for `_flat` normals."""
     moments, below = (
-        np.einsum("drk,r->dk", part.reshape(*cor.shape, part.shape[1]), share.astype(part.dtype))
-        for part in lattice.expect(mu.reshape(-1, 2), sigma.reshape(-1, 2), cor.ravel())
+        np.einsum(
+            "drk,r->dk",
+            part.reshape(len(part) // len(share), len(share), part.shape[1]),
+            share.astype(part.dtype),
+        )
+        for part in parts
     )
-    yield moments, below
+    return moments, below

@@ -57,7 +57,7 @@ def test_weights_combine_the_values_and_redundant_ones_add_no_degree_of_freedom(
 
 
 def test_a_slope_is_compared_at_its_quartiles_or_at_given_values(fit):
-    low, high = np.sort(DATA["age"])[[74, 224]]
+    low, high = np.sort(DATA["age"])[[74, 224]].round(2)
     assert fit.contrast("age").contrast.item() == f"{high:.10g} - {low:.10g}"
     old, young = (fit.agreement(newdata=DATA.assign(age=age), within=1).coverage for age in (3, 0))
     found = fit.contrast("age", "coverage", values=[0, 3], within=1).difference

@@ -287,3 +287,18 @@ def test_a_result_too_large_for_memory_is_refused(known_fit):
     fit = known_fit("cor ~ x", items(3000), ba.Normal(), MEAN, VAR, COR, draws=30_000)
     with pytest.raises(ba.BoundagreeError, match="3,000 values"):
         fit.agreement(by="x")
+
+
+@pytest.mark.parametrize("name", ["five classes", "continuous", "28 trials"])
+def test_draws_scattered_over_orders_of_magnitude_are_each_measured(known_fit, name):
+    family, observe, within = FAMILIES[name]
+    fit = known_fit("cor ~ 1", items(), family, [[-4], [-4]], [[0], [0]], [1], sd=4, draws=300)
+    found, item = fit.agreement(within=within).coverage.values.ravel(), fit.predict(items(1)).squeeze()
+    random = np.random.default_rng(3)
+    first, other = random.normal(size=(2, 10_000, 1))
+    second = item.cor.values * first + np.sqrt(1 - item.cor.values**2) * other
+    scores = observe(
+        item.mu.values + item.sigma.values * np.stack([first + 0 * second, second], -1), None, random
+    )
+    expected = (abs(scores[..., 0] - scores[..., 1]) <= within).mean(axis=0)
+    assert np.sqrt(np.mean((found - expected) ** 2)) < 0.008

@@ -95,3 +95,11 @@ def test_a_clustered_panel_states_its_iccs_and_its_assumption(known_fit):
     assert float(between) == pytest.approx(0.4 * rho / (0.4 * rho + 0.1 * (1 - rho)), abs=0.002)
     assert "ICC of the raters' errors" in report
     assert "one factor per item" in report
+
+
+def test_scores_that_never_vary_have_no_ccc(known_fit):
+    data = pd.DataFrame({"a": [10] * 20, "b": [10] * 20})
+    fit = known_fit("cor ~ 1", data, ba.Coarsened(0, 10), [[30.0], [30.0]], [[0.0], [0.0]], [1.0], 0.1, 20)
+    assert fit.agreement().score_ccc.isnull().all()
+    assert text(fit).count("undefined") == 2
+    assert not heaping(fit)
