@@ -18,8 +18,7 @@ import boundagree as ba
 
 SETTINGS = {
     "Continuous, CCC 0.8": (ba.Continuous(), 0.8, (0.5, 0.3)),
-    "Normal, CCC 0.4": (ba.Normal(), 0.4, (0.3, 0.1)),
-    "Coarsened 0-100, CCC 0.7": (ba.Coarsened(0, 100), 0.7, (0.4, 0.4)),
+    "Coarsened 0-100, CCC 0.4": (ba.Coarsened(0, 100), 0.4, (0.4, 0.4)),
     "Binomial 28, CCC 0.6": (ba.Binomial(28), 0.6, (0.4, 0.2)),
 }
 CLUSTERED = {
@@ -33,9 +32,10 @@ PANELS = {
     )
     for name, (family, ccc, _) in SETTINGS.items()
 }  # fmt: skip
+JOINT, IGNORED = (ba.BlnMethod(cluster=cluster, draws=300) for cluster in (True, False))
 DESIGNS = {
-    "clusters": (CLUSTERED, {"bln": ba.BlnMethod(), "clusters ignored": ba.BlnMethod(cluster=False)}),
-    "five_raters": (PANELS, {"bln": ba.BlnMethod()}),
+    "clusters": (CLUSTERED, {"bln": JOINT, "clusters ignored": IGNORED}),
+    "five_raters": (PANELS, {"bln": JOINT}),
 }
 KEPT = ["coverage", "coverage_mcse", "bias", "bias_mcse", "width", "n_used", "n_failed", "n_unconverged"]
 

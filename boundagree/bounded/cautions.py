@@ -29,9 +29,9 @@ def convergence_caution(found: Diagnostics) -> str:
         return ""
     return (
         f"Do not report these estimates yet. After {found.attempts} attempts the sampler still has trouble: "
-        f"{'; and '.join(faults)}. The usual cause is too little information for the formula: a small group, a "
-        "group whose scores are all alike, or vague priors. Merge small groups, remove terms (var ~ 1 first), or "
-        "use the default priors."
+        f"{'; and '.join(faults)}. The usual cause is too little information for the formula: a small group, "
+        "a group whose scores are all alike, or vague priors. Merge small groups, remove terms (var ~ 1 "
+        "first), or use the default priors."
     )
 
 
@@ -59,11 +59,11 @@ def prior_caution(coordinates: Coordinates, prior: Prior, posterior: xr.Dataset)
         and model.family.at_bound(model.pooled.ratings.evidence[rated]).all()
     )
     cause = (
-        "Scores with only two values say nothing of the latent variances, on which the latent CCC depends. Use "
-        "agreement in score units, or ba.kappa and ba.loglinear."
+        "Scores with only two values say nothing of the latent variances, on which the latent CCC depends. "
+        "Use agreement in score units, or ba.kappa and ba.loglinear."
         if binary
-        else "The data say little about them, as when a group is small, has no ratings from one rater, or has all "
-        "its scores alike or at a bound. Other priors would give other estimates."
+        else "The data say little about them, as when a group is small, has no ratings from one rater, or "
+        "has all its scores alike or at a bound. Other priors would give other estimates."
     )
     return f"The prior largely decides these coefficients: {'; '.join(decided)}. {cause}"
 

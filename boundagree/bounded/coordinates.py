@@ -55,7 +55,7 @@ def _block(part: Part, raters: tuple[int, ...], matrices: FloatArray, start: int
 
 
 class Coordinates:
-    """The vector holds the agreement, the means, the variances, the precisions and two intracluster probits."""
+    """In order: the agreement, the means, the variances, the precisions and two intracluster probits."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

@@ -103,7 +103,7 @@ class BoundedFit(Printable):
         return xr.Dataset(labelled, {**self._sample_stats.coords, **coords})
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """The posterior of each coefficient by part, rater and term, with R-hat and effective sample sizes."""
+        """The posterior of each coefficient by part, rater and term, with R-hat and ESS."""
         rows: dict[tuple[str, Hashable, str], np.ndarray] = {}
         for part in self.model.predictors.parts:
             beta = self._posterior[f"beta_{part.name}"].values
@@ -136,9 +136,15 @@ class BoundedFit(Printable):
     replicate = replication.replicate
     plot = kinds.plot
 
-    def to_datatree(self) -> xr.DataTree:
-        """The draws, the sampler's statistics and the scores, in ArviZ's layout."""
-        return xr.DataTree.from_dict(self._groups())
+    def to_datatree(self, log_likelihood: bool | None = None) -> xr.DataTree:
+        """The draws, the sampler's statistics and the scores, in ArviZ's layout.
+
+        ArviZ's LOO needs `log_likelihood`, which by default is included up to 50 million values.
+        """
+        if log_likelihood is None:
+            log_likelihood = self.n_items * len(self._coefficients) <= 5e7
+        pointwise = {"log_likelihood": self.log_likelihood()} if log_likelihood else {}
+        return xr.DataTree.from_dict(self._groups() | pointwise)
 
     def _groups(self) -> dict[str, xr.Dataset]:
         scores = self.model.pooled.ratings.scores[self.model.row]
@@ -146,7 +152,7 @@ class BoundedFit(Printable):
         return {"posterior": self.posterior, "sample_stats": self.sample_stats, "observed_data": observed}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit to a netCDF file for `ba.load`, with the columns that the model uses and no others."""
+        """Write the fit to a netCDF file for `ba.load`, with the index and the columns that it uses."""
         model = self.model
         meta = {
             name: getattr(self, name) for name in ("formula", "raters", "priors", "seed", "engine", "notes")
@@ -160,6 +166,7 @@ class BoundedFit(Printable):
             "counts": model.counts_column,
             "cluster": model.cluster_column,
         }
+        meta["simulated"] = bool(model.data.attrs.get("simulated"))
         storage.write(path, KIND, meta, self._groups(), {"data": model.used_columns()})
 
     def _report(self) -> Sequence[Block]:
@@ -173,6 +180,7 @@ class BoundedFit(Printable):
 def restore(saved: storage.Saved) -> BoundedFit:
     """The fit in a file of this kind."""
     meta, groups = saved.meta, saved.groups
+    saved.frames["data"].attrs["simulated"] = meta["simulated"]
     model = read_model(
         meta["formula"], saved.frames["data"], meta["raters"], restore_family(*meta["family"]),
         meta["exchangeable"], meta["counts"], meta["cluster"],

@@ -54,8 +54,8 @@ def bln(
         Or a list with one `Coarsened` for each rater.
     priors : "default", "vague" or dict
         "default" is weakly informative, and does not depend on how the covariates are coded. "vague" is the
-        paper's N(0, 10^6). A dict gives (mean, SD) by part and term, as in `{"ccc": {"Intercept": (0.5, 1)}}`,
-        or for a whole part, as in `{"var[patient]": (0, 2)}`; other terms keep their default.
+        paper's N(0, 10^6). A dict gives (mean, SD) by part and term, or for a whole part, as in
+        `{"ccc": {"Intercept": (0.5, 1)}, "var[patient]": (0, 2)}`; other terms keep their default.
     exchangeable : bool
         Give all raters the same coefficients, for studies where "rater 1" is an arbitrary label.
     counts : column name, optional
@@ -130,6 +130,6 @@ def _check_size(coordinates: Coordinates) -> None:
         )
     if ratings.sum() <= size or model.n_items < 3:
         raise DataError(
-            f"There are too few items for this formula: {model.n_items} items with {ratings.sum()} ratings, for "
-            f"{size} coefficients. Use fewer terms, or hold a part constant, as in 'var ~ 1'."
+            f"There are too few items for this formula: {model.n_items} items with {ratings.sum()} ratings, "
+            f"for {size} coefficients. Use fewer terms, or hold a part constant, as in 'var ~ 1'."
         )

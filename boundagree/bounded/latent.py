@@ -1,6 +1,6 @@
 """From coefficients and design rows to the distribution of the latent scores."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -105,8 +105,10 @@ class Coefficients:
         return len(self.agreement)
 
     def __getitem__(self, draws: slice | IntArray) -> "Coefficients":
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: v[draws] for name, v in values.items() if isinstance(v, np.ndarray)})
+        precision, icc = (None if values is None else values[draws] for values in (self.precision, self.icc))
+        return Coefficients(
+            self.link, self.mean[draws], self.var[draws], self.agreement[draws], precision, icc
+        )
 
     def latent(self, matrices: Matrices) -> Latent:
         """The latent distribution at those design rows."""

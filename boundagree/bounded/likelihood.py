@@ -115,9 +115,7 @@ class Quadrature:
             )
         return np.concatenate(pieces).reshape(len(vectors), -1)
 
-    def choose(
-        self, ladder: Sequence[Rule], trial: Trial, exact: FloatArray
-    ) -> list[tuple[Rule, IntArray]]:
+    def choose(self, ladder: Sequence[Rule], trial: Trial, exact: FloatArray) -> list[tuple[Rule, IntArray]]:
         """For each cell the first rule within a limit at every probe, or else the closest.
 
         A constant error changes no posterior, and the cells' errors partly cancel. So the limit starts loose,

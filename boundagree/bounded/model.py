@@ -142,7 +142,7 @@ def read_model(
     )
 
 
-def _check_clusters(name: Hashable, sizes: FloatArray) -> None:
+def _check_clusters(name: Hashable, sizes: np.ndarray) -> None:
     if len(sizes) < 2:
         raise DataError(f"{name!r} has one value, so there are no clusters to compare. Leave out cluster=.")
     if sizes.max() < 2:

@@ -61,11 +61,12 @@ def _override(
     """Independent priors on the given terms, with the default's marginal on the rest."""
     for term, value in given.items():
         numbers = isinstance(value, tuple | list) and all(
-            isinstance(v, Real) and np.isfinite(v) for v in value
+            isinstance(v, Real) and np.isfinite(float(v)) for v in value
         )
         if not numbers or len(value) != 2 or value[1] <= 0:
             raise ArgumentError(
-                f"The prior for {term!r} in {block.part.name} must be (mean, SD) with a positive SD, not {value!r}."
+                f"The prior for {term!r} in {block.part.name} must be (mean, SD) with a positive SD, not "
+                f"{value!r}."
             )
     named = [block.names.index(term) for term in given]
     centres, sds = np.reshape(list(given.values()), (-1, 2)).T

@@ -14,6 +14,8 @@ from boundagree.errors import ArgumentError
 MAX_ATTEMPTS = 5
 MAX_BYTES = 4e9
 MAX_ERROR = 0.05  # in the log likelihood, between draws: moves no estimate by more than about 0.02 SD
+_CHAIN_BYTES = 3e9
+_BYTES_PER_TERM = {"embedded": 250, "cmdstan": 1000}
 _BUDGET = 1e9  # gradients times their terms: about a minute of one core
 
 
@@ -57,12 +59,13 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
     random = np.random.default_rng(seed)
     run, best, effort = _first_run(target, chains, draws, random), None, 0.0
     for attempt in range(1, MAX_ATTEMPTS + 1):
-        result = target.engine.sample(target.data, run)
+        at_once = max(int(_CHAIN_BYTES / _BYTES_PER_TERM[target.engine.name] / _terms(target)), 1)
+        result = target.engine.sample(target.data, replace(run, at_once=at_once))
         points = _telling_points(target, result)
         found = _check(target, result, points, attempt)
         if best is None or found.diagnostics.rank() < best.diagnostics.rank():
             best = found
-        effort += result.statistics["n_steps"].mean() * _cost_per_step(target, run)
+        effort += result.statistics["n_steps"].mean() * chains * run.iterations * _terms(target)
         done = best.diagnostics
         if done.passed and (done.ess >= done.ess_goal or effort > _BUDGET):
             break
@@ -74,7 +77,7 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
 
 
 def _first_run(target: Target, chains: int, draws: int, random: np.random.Generator) -> Run:
-    """After whitening only the step size needs adapting. The fewer the items, the less normal the posterior."""
+    """After whitening only the step size needs adapting. Few items call for smaller steps."""
     n_parameters, size = sum(target.sizes.values()), len(target.origin)
     if 8.0 * chains * draws * n_parameters > MAX_BYTES:
         raise ArgumentError(
@@ -92,11 +95,10 @@ def _first_run(target: Target, chains: int, draws: int, random: np.random.Genera
     )
 
 
-def _cost_per_step(target: Target, run: Run) -> float:
-    """The work of a run whose every iteration takes one gradient. Not time, so that a seed fixes the draws."""
-    terms = 200 + len(target.layout.cells) + target.likelihood.nodes + target.shared["G"]
-    terms += 2 * sum(target.sizes.values())
-    return float(run.chains * run.iterations * terms)
+def _terms(target: Target) -> int:
+    """The size of one gradient. Effort is not counted in time, so that a seed fixes the draws."""
+    cells = len(target.layout.cells) + target.likelihood.nodes + target.shared["G"]
+    return 200 + cells + 2 * sum(target.sizes.values())
 
 
 def _seed(random: np.random.Generator) -> int:
@@ -128,7 +130,7 @@ def _check(target: Target, result: Draws, points: Points, attempt: int) -> Sampl
     columns = columns[..., np.ptp(columns, axis=(0, 1)) > 0]
     error = target.likelihood.error(target.moments(points)) if target.likelihood.nodes else np.zeros(1)
     whole = {"diverging": bool, "tree_depth": int, "n_steps": int}
-    stats = {
+    stats: dict[str, tuple] = {
         name: (("chain", "draw"), v.astype(whole.get(name, float))) for name, v in result.statistics.items()
     }
     r_hat, ess = np.array([[np.inf], [0.0]]) if stuck else convergence(columns)
@@ -160,7 +162,7 @@ def _with_more_care(
     )
 
     inits = {name: 0.5 * random.standard_normal((run.chains, n)) for name, n in target.sizes.items()}
-    inits["whitened"] = np.linalg.solve(target.root, (last - target.origin).T).T
+    inits["whitened"] = (last - target.origin) @ np.linalg.inv(target.root).T
     acceptance = min(1 - (1 - run.acceptance) / 4, 0.998) if found.divergences else run.acceptance
     shortfall = max(1.3 * found.ess_goal / max(found.ess, 1), 1 if found.mixed else 2)
     # Better whitening alone often makes up the first shortfall.
@@ -170,6 +172,8 @@ def _with_more_care(
         else run.thin
     )
     sampled = sum(target.sizes.values()) > len(target.origin)
-    run = Run(inits, _seed(random), 400 if sampled else 250, run.draws, thin, acceptance, adapt_metric=sampled)
-    depth = np.clip(np.log2(_BUDGET / _cost_per_step(target, run)), 6, 10)
+    run = Run(
+        inits, _seed(random), 400 if sampled else 250, run.draws, thin, acceptance, adapt_metric=sampled
+    )
+    depth = np.clip(np.log2(_BUDGET / (run.chains * run.iterations * _terms(target))), 6, 10)
     return target, replace(run, max_depth=int(depth))

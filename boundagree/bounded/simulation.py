@@ -133,9 +133,10 @@ def read_truth(
     latent = known.latent(predictors.matrices)
     if (outside := np.isnan(latent.cor[0, predictors.pattern])).any():
         raise ArgumentError(
-            f"No correlation gives this {parsed.link} in {describe_rows(frame, outside)}. The CCC cannot exceed the "
-            f"accuracy that the means and variances allow, here {latent.accuracy[0, predictors.pattern[outside][0]]:.3f}, "
-            "and with three or more raters it must be positive."
+            f"No correlation gives this {parsed.link} in {describe_rows(frame, outside)}. The CCC cannot "
+            "exceed the accuracy that the means and variances allow, here "
+            f"{latent.accuracy[0, predictors.pattern[outside][0]]:.3f}, and with three or more raters it "
+            "must be positive."
         )
     clusters = None if cluster is None else groups(frame, cluster)[0]
     if clusters is not None and (clusters < 0).any():

@@ -39,8 +39,8 @@ def rough_start(coordinates: Coordinates) -> Start:
         floor = np.average(np.nan_to_num(noise[:, raters].T), weights=own) / 4
         if residual + floor <= (1e-12 * max(scale, abs(location))) ** 2:
             raise DataError(
-                f"The scores of {model.raters[raters[0]]!r} are constant, or follow exactly from the covariates, "
-                "so there is no variation to agree on. If they were rounded, use ba.Coarsened."
+                f"The scores of {model.raters[raters[0]]!r} are constant, or follow exactly from the "
+                "covariates, so there is no variation to agree on. If they were rounded, use ba.Coarsened."
             )
         origin[var.span] = (
             np.log(max(residual, floor)) * var.matrix.mean(axis=(0, 1))
@@ -56,7 +56,7 @@ def rough_start(coordinates: Coordinates) -> Start:
 
 
 def _regress(
-    block: Block, design: FloatArray, target: FloatArray, weight: FloatArray, level: float
+    block: Block, design: FloatArray, target: FloatArray, weight: np.ndarray, level: float
 ) -> FloatArray:
     """Weighted least squares, which stays at `level` in directions that no rating informs."""
     base = np.zeros(block.size) if block.constant is None else level * block.constant
@@ -78,7 +78,8 @@ def _correlation(coordinates: Coordinates, residual: FloatArray) -> float:
         first, second = (model.raters[r] for r in np.argwhere(pairs)[np.argmax(exact)])
         raise DataError(
             f"The scores of {first!r} and {second!r} are identical or perfectly correlated, which leaves no "
-            "error to model. Check that the columns are the right ones. If scores were rounded, use ba.Coarsened."
+            "error to model. Check that the columns are the right ones. If scores were rounded, use "
+            "ba.Coarsened."
         )
     limit = 0.995 if model.family.discrete else 1 - 1e-9
     return float(

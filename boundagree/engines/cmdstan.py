@@ -41,7 +41,8 @@ def build(program: str, scratch: Path, again: bool) -> Path:
             home, version = cmdstanpy.cmdstan_path(), cmdstanpy.cmdstan_version()
         except ValueError as error:
             raise EngineError(
-                f"CmdStan was not found ({error}). Set the CMDSTAN environment variable to its folder. {_REMEDY}"
+                f"CmdStan was not found ({error}). Set the CMDSTAN environment variable to its folder. "
+                f"{_REMEDY}"
             ) from None
         if version is None or version < OLDEST:
             raise EngineError(f"The CmdStan in {home} is too old: install 2.37 or later. {_REMEDY}")
@@ -67,8 +68,8 @@ def build(program: str, scratch: Path, again: bool) -> Path:
                     built = cmdstanpy.compile_stan_file(stan_file)
                 except (ValueError, RuntimeError) as error:
                     message = (
-                        f"CmdStan could not compile the model ({_cause(error)}). Check that it has make and a "
-                        f"C++ compiler; one from conda needs CXX set to conda's compiler. {_REMEDY}"
+                        f"CmdStan could not compile the model ({_cause(error)}). Check that it has make and "
+                        f"a C++ compiler; one from conda needs CXX set to conda's compiler. {_REMEDY}"
                     )
                     store(failure, message.encode())
                     raise EngineError(message) from None
@@ -76,7 +77,8 @@ def build(program: str, scratch: Path, again: bool) -> Path:
         except OSError as error:
             raise EngineError(
                 f"The compiled model cannot be kept in {path.parent} ({error.strerror}). Set the "
-                f"BOUNDAGREE_CACHE environment variable to a folder with room that you can write to. {_REMEDY}"
+                "BOUNDAGREE_CACHE environment variable to a folder with room that you can write to. "
+                f"{_REMEDY}"
             ) from None
         return path
 

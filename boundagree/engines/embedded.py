@@ -63,18 +63,28 @@ def log_density(program: str, data: StanData, points: FloatArray) -> tuple[Float
 
 
 def sample(program: str, data: StanData, run: Run) -> Draws:
-    fit = model(program, data).sample(
-        chains=run.chains,
-        parallel_chains=run.parallel_chains,
-        seed=run.seed,
-        inits=np.hstack(list(run.inits.values())),
-        warmup=run.warmup,
-        samples=run.draws * run.thin,
-        thin=run.thin,
-        delta=run.acceptance,
-        max_depth=run.max_depth,
-        metric=run.metric,
-        refresh=run.refresh,
-    )
-    statistics = {name: fit[column].reshape(run.chains, -1) for name, column in STATISTICS.items()}
-    return Draws(split_columns(fit.names, fit.draws()), statistics)
+    bound, inits = model(program, data), np.hstack(list(run.inits.values()))
+    fits = []
+    for first in range(0, run.chains, run.at_once):
+        batch = inits[first : first + run.at_once]
+        fits.append(
+            bound.sample(
+                chains=len(batch),
+                parallel_chains=run.parallel_chains,
+                seed=run.seed + first,
+                inits=batch,
+                warmup=run.warmup,
+                samples=run.draws * run.thin,
+                thin=run.thin,
+                delta=run.acceptance,
+                max_depth=run.max_depth,
+                metric=run.metric,
+                refresh=run.refresh,
+            )
+        )
+    statistics = {
+        name: np.concatenate([fit[column] for fit in fits]).reshape(run.chains, -1)
+        for name, column in STATISTICS.items()
+    }
+    table = fits[0].draws() if len(fits) == 1 else np.concatenate([fit.draws() for fit in fits])
+    return Draws(split_columns(fits[0].names, table), statistics)

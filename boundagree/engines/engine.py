@@ -61,8 +61,10 @@ class Engine:
         if line == "Compiling":
             self._bar.set_description("Compiling the model (once only, a minute or two)")
         elif found := re.search(r"Chain \[(\d+)\] Iteration: +(\d+)", line):
-            self._done[found[1]] = int(found[2])
-            self._bar.update(sum(self._done.values()) - self._bar.n)
+            # Chains run in batches repeat their numbers, and then their count starts again.
+            done, before = int(found[2]), self._done.get(found[1], 0)
+            self._bar.update(done - before * (done >= before))
+            self._done[found[1]] = done
 
 
 def progress_bar(wanted: bool, **options: Any) -> contextlib.AbstractContextManager[Any]:

@@ -24,7 +24,10 @@ STATISTICS = {
 
 @dataclass(frozen=True)
 class Run:
-    """Settings of NUTS. `inits` holds (chain, element) arrays for unbounded vectors, in declared order."""
+    """Settings of NUTS. `inits` holds (chain, element) arrays for unbounded vectors, in declared order.
+
+    `at_once` limits the chains in memory together.
+    """
 
     inits: dict[str, FloatArray]
     seed: int
@@ -34,6 +37,7 @@ class Run:
     acceptance: float
     adapt_metric: bool
     max_depth: int = 10
+    at_once: int = 64
 
     @property
     def chains(self) -> int:
@@ -46,7 +50,7 @@ class Run:
     @property
     def parallel_chains(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(self.chains, cores or 1)
+        return min(self.chains, self.at_once, cores or 1)
 
     @property
     def metric(self) -> str:

@@ -166,7 +166,7 @@ def serve() -> None:
             return len(text)
 
     sys.stdout = Lines()
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         try:
             function, args, kwargs = pickle.load(sys.stdin.buffer)
             send("result", function(*args, **kwargs))

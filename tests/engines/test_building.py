@@ -22,7 +22,9 @@ def stand_in(tmp_path, monkeypatch):
     monkeypatch.setenv("BOUNDAGREE_CACHE", str(tmp_path / "a cache"))
 
     def install(recipe="echo whole > $@", version="2.39.0"):
-        (home / "makefile").write_text(f"CMDSTAN_VERSION := {version}\n%: %.stan\n\techo $$$$ >> {log}; {recipe}\n")
+        (home / "makefile").write_text(
+            f"CMDSTAN_VERSION := {version}\n%: %.stan\n\techo $$$$ >> {log}; {recipe}\n"
+        )
         return log
 
     return install

@@ -119,7 +119,9 @@ def test_a_killed_chain_is_an_error_and_the_next_fit_works(engine):
 
 
 @pytest.mark.parametrize(
-    "options", [{"chains": 0}, {"draws": -1}, {"draws": 1.5}, {"seed": -1}, {"seed": "1"}, {"engine": "stan"}], ids=str
+    "options",
+    [{"chains": 0}, {"draws": -1}, {"draws": 1.5}, {"seed": -1}, {"seed": "1"}, {"engine": "stan"}],
+    ids=str,
 )
 def test_bad_settings_are_refused_before_they_reach_stan(options):
     with pytest.raises(ba.ArgumentError, match=next(iter(options))):

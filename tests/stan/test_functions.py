@@ -16,7 +16,9 @@ def call(program, function, **arguments):
 
 
 def jacobian(function, point, step=1e-6):
-    return np.array([(function(point + d) - function(point - d)) / (2 * step) for d in step * np.eye(len(point))])
+    return np.array(
+        [(function(point + d) - function(point - d)) / (2 * step) for d in step * np.eye(len(point))]
+    )
 
 
 def test_log_phi_keeps_its_precision_far_into_the_tail():
@@ -27,8 +29,12 @@ def test_log_phi_keeps_its_precision_far_into_the_tail():
 def test_interval_probabilities_are_the_same_in_either_tail():
     middle, half = np.array([0, 1, -9, 9, 20.0]), np.array([1, 0.1, 0.5, 0.5, 0.01])
     expected = stats.norm.sf(np.abs(middle) - half) - stats.norm.sf(np.abs(middle) + half)
-    np.testing.assert_allclose(call("coarsened", "interval_prob", middle=middle, half=half), expected, rtol=1e-9)
-    np.testing.assert_allclose(call("coarsened", "log_interval_prob", middle=middle, half=half), np.log(expected))
+    np.testing.assert_allclose(
+        call("coarsened", "interval_prob", middle=middle, half=half), expected, rtol=1e-9
+    )
+    np.testing.assert_allclose(
+        call("coarsened", "log_interval_prob", middle=middle, half=half), np.log(expected)
+    )
 
 
 @pytest.mark.parametrize(
@@ -44,12 +50,16 @@ def test_interval_probabilities_are_the_same_in_either_tail():
 def test_each_rule_matches_the_reference_on_the_cells_that_it_is_for(reference, rule, size, cells, tolerance):
     table = pd.read_csv(reference / "coarsened_cells.csv").query(cells)
     scores, upper = table[["y1", "y2"]].to_numpy(), table[["upper"]].to_numpy()
-    low, high = (special.logit(np.clip((scores + side) / upper, 0, 1)).clip(-1e6, 1e6) for side in (-0.5, 0.5))
+    low, high = (
+        special.logit(np.clip((scores + side) / upper, 0, 1)).clip(-1e6, 1e6) for side in (-0.5, 0.5)
+    )
     classes = np.stack([high + low, high - low], axis=-1).reshape(-1, 4) / 2
     classes = np.hstack([classes, 1.0 * (scores == upper) - (scores == 0)])
     node, weight = legendre(size)
     moments = {name: table[name].to_numpy(float) for name in ("mu1", "mu2", "sigma1", "sigma2", "cor")}
-    found = call("coarsened", "log_class_prob", rule=rule, classes=classes, node=node, weight=weight, **moments)
+    found = call(
+        "coarsened", "log_class_prob", rule=rule, classes=classes, node=node, weight=weight, **moments
+    )
     assert len(table) >= 4
     np.testing.assert_allclose(found, table["log_p"], rtol=tolerance, atol=tolerance)
 
@@ -67,7 +77,9 @@ def test_integrated_counts_match_the_reference(reference):
 def test_accuracy_is_the_overall_ccc_of_perfectly_correlated_raters():
     mu, sigma = np.array([0.0, 1, 3]), np.array([1.0, 2, 0.5])
     for size, expected in ((2, 4 / 6), (3, 2 * (2 + 0.5 + 1) / (2 * 5.25 + 1 + 9 + 4))):
-        assert call("normal", "accuracy", mu=mu[None, :size], sigma=sigma[None, :size]) == pytest.approx([expected])
+        assert call("normal", "accuracy", mu=mu[None, :size], sigma=sigma[None, :size]) == pytest.approx(
+            [expected]
+        )
 
 
 @pytest.mark.parametrize("positive", [0, 1])
@@ -94,14 +106,18 @@ def test_the_wall_maps_stay_inside_reach_the_wall_and_have_the_right_jacobian(na
 @pytest.mark.parametrize("precision", [[0, 0, 0], [1, 0, -1], [4, -2, -2], [2, 2, -4], [3, 3, -6]])
 def test_loadings_give_the_mean_correlation_asked_for(precision):
     cor, sigma = np.array([0.01, 0.2, 0.35, 0.5, 0.8, 0.999]), np.array([1, 1.5, 0.7])
-    found = call("normal", "loadings", cor=cor, sigma=np.tile(sigma, (6, 1)), precision=np.array(precision, float))
+    found = call(
+        "normal", "loadings", cor=cor, sigma=np.tile(sigma, (6, 1)), precision=np.array(precision, float)
+    )
     weights = np.triu(np.outer(sigma, sigma), 1)
 
     def loading(level):
         return np.sqrt(special.expit(level + np.array(precision)))
 
     for goal, row in zip(cor, found):
-        level = optimize.brentq(lambda v, c=goal: loading(v) @ weights @ loading(v) / weights.sum() - c, -40, 40)
+        level = optimize.brentq(
+            lambda v, c=goal: loading(v) @ weights @ loading(v) / weights.sum() - c, -40, 40
+        )
         np.testing.assert_allclose(row, loading(level), atol=1e-6)
 
 

@@ -51,7 +51,9 @@ def parameters(target, whitened):
             [{"whitened": whitened + step} for step in steps],
         )
     draws = target.coordinates.posterior(vectors[None]).isel(chain=0)
-    flat = np.hstack([v.values.reshape(len(steps), -1)[:, : -1 if k == "precision" else None] for k, v in draws.items()])
+    flat = np.hstack(
+        [v.values.reshape(len(steps), -1)[:, : -1 if k == "precision" else None] for k, v in draws.items()]
+    )
     log_jacobian = np.linalg.slogdet(np.subtract(*np.split(flat[1:], 2)))[1]
     point = {name: values.values[0] for name, values in draws.items()}
     log_prior = sum(
@@ -70,7 +72,11 @@ def moments(point, row):
         return mu, sigma, np.tanh(point["beta_cor"] @ row)
     pairs = list(itertools.combinations(range(len(mu)), 2))
     total = sum(sigma[r] ** 2 + sigma[s] ** 2 + (mu[r] - mu[s]) ** 2 for r, s in pairs)
-    return mu, sigma, np.tanh(point["beta_ccc"] @ row) * total / sum(2 * sigma[r] * sigma[s] for r, s in pairs)
+    return (
+        mu,
+        sigma,
+        np.tanh(point["beta_ccc"] @ row) * total / sum(2 * sigma[r] * sigma[s] for r, s in pairs),
+    )
 
 
 def covariance(sigma, cor):
@@ -92,7 +98,9 @@ def binomial_item(scores, mu, sigma, cor):
 
 def continuous_item(scores, mu, sigma, cor):
     seen = ~np.isnan(scores)
-    return stats.multivariate_normal.logpdf(special.logit(scores[seen]), mu[seen], covariance(sigma, cor)[seen][:, seen])
+    return stats.multivariate_normal.logpdf(
+        special.logit(scores[seen]), mu[seen], covariance(sigma, cor)[seen][:, seen]
+    )
 
 
 def whitened_points(target, n=3):
@@ -119,7 +127,10 @@ def test_density_of_two_raters(family, item, counts, tolerance, formula):
     points, expected = whitened_points(target), []
     for whitened in points:
         point, log_prior = parameters(target, whitened)
-        terms = [item(row[["a", "b"]].to_numpy(), *moments(point, [1, row[formula[-1]]])) for _, row in frame.iterrows()]
+        terms = [
+            item(row[["a", "b"]].to_numpy(), *moments(point, [1, row[formula[-1]]]))
+            for _, row in frame.iterrows()
+        ]
         expected.append(log_prior + (300 if counts else 1) * sum(terms))
     assert_equal_up_to_a_constant(density(target, points)[0], expected, tolerance)
 
@@ -141,7 +152,10 @@ def test_density_of_sampled_logits_integrates_to_the_binomial_marginal():
             log_weight = (np.log(weight) + node**2 / 2)[grid].sum(axis=1)
             total += special.logsumexp(density(target, points)[0] - base + log_weight)
         point, log_prior = parameters(target, whitened)
-        terms = [binomial_item(row[["a", "b"]].to_numpy(), *moments(point, [1, row["x"]])) for _, row in frame.iterrows()]
+        terms = [
+            binomial_item(row[["a", "b"]].to_numpy(), *moments(point, [1, row["x"]]))
+            for _, row in frame.iterrows()
+        ]
         found.append(total)
         expected.append(log_prior + sum(terms))
     assert_equal_up_to_a_constant(found, expected, 1e-3)
@@ -160,7 +174,11 @@ def joint_normal(point, frame, raters):
             def loading(level):
                 return np.sqrt(special.expit(level + point["precision"]))
 
-            own = loading(optimize.brentq(lambda v, w=weights, c=cor: loading(v) @ w @ loading(v) - c, -40, 40, xtol=1e-14))
+            own = loading(
+                optimize.brentq(
+                    lambda v, w=weights, c=cor: loading(v) @ w @ loading(v) - c, -40, 40, xtol=1e-14
+                )
+            )
             standard = np.column_stack([own, np.diag(np.sqrt(1 - own**2))])
         means.append(mu)
         parts.append(sigma[:, None] * standard)
@@ -184,11 +202,15 @@ def test_density_with_shared_effects_integrates_to_the_joint_normal(n_raters, cl
         # The density is exactly quadratic in the innovations, so its gradients give the integral.
         values, gradients = density(target, np.hstack([np.tile(whitened, (n + 1, 1)), np.eye(n + 1, n, -1)]))
         score, information = gradients[0, size:], gradients[0, size:] - gradients[1:, size:]
-        found.append(values[0] + (score @ np.linalg.solve(information, score) - np.linalg.slogdet(information)[1]) / 2)
+        found.append(
+            values[0] + (score @ np.linalg.solve(information, score) - np.linalg.slogdet(information)[1]) / 2
+        )
         assert np.linalg.cond(information) < 3  # the innovations are close to standard normal
         point, log_prior = parameters(target, whitened)
         mean, joint = joint_normal(point, frame, raters)
-        expected.append(log_prior + stats.multivariate_normal.logpdf(scores[seen], mean[seen], joint[seen][:, seen]))
+        expected.append(
+            log_prior + stats.multivariate_normal.logpdf(scores[seen], mean[seen], joint[seen][:, seen])
+        )
     assert_equal_up_to_a_constant(found, expected, 1e-5)
 
 
@@ -196,7 +218,13 @@ def test_density_with_shared_effects_integrates_to_the_joint_normal(n_raters, cl
 @pytest.mark.parametrize("family", [ba.Continuous(), ba.Coarsened(0, 10), ba.Binomial(12)], ids=repr)
 @pytest.mark.parametrize(
     "options",
-    [{}, {"formula": "cor ~ g", "counts": "n"}, {"cluster": "c"}, {"n_raters": 3}, {"n_raters": 4, "cluster": "c"}],
+    [
+        {},
+        {"formula": "cor ~ g", "counts": "n"},
+        {"cluster": "c"},
+        {"n_raters": 3},
+        {"n_raters": 4, "cluster": "c"},
+    ],
     ids=str,
 )
 def test_engines_agree_on_density_and_gradient(cmdstan, tmp_path, family, options):
@@ -223,6 +251,8 @@ def assert_engines_agree(target, folder):
     with borrow() as worker:
         executable = worker.run(compiled.build, target.engine.program, folder, True)
     point = {name: np.random.default_rng(2).standard_normal(n) for name, n in target.sizes.items()}
-    theirs = cmdstanpy.CmdStanModel(exe_file=executable).log_prob(point, target.data, sig_figs=15).to_numpy()[0]
+    theirs = (
+        cmdstanpy.CmdStanModel(exe_file=executable).log_prob(point, target.data, sig_figs=15).to_numpy()[0]
+    )
     (value,), (gradient,) = density(target, [np.concatenate(list(point.values()))])
     np.testing.assert_allclose([value, *gradient], theirs, rtol=1e-6, atol=1e-6)

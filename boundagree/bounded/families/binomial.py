@@ -45,9 +45,9 @@ class Binomial(Family):
 
     program = "binomial"
     why_raters_agree_more = (
-        "Binomial takes the raters' trials to be independent given the item, and raters who judge the very same "
-        "trials can differ less than that allows. If these did, analyse the single trials with ba.kappa or "
-        "ba.loglinear, with the item as cluster."
+        "Binomial takes the raters' trials to be independent given the item, and raters who judge the very "
+        "same trials can differ less than that allows. If these did, analyse the single trials with ba.kappa "
+        "or ba.loglinear, with the item as cluster."
     )
 
     def __post_init__(self) -> None:
@@ -56,7 +56,7 @@ class Binomial(Family):
         each = self.trials.values() if isinstance(self.trials, Mapping) else self.trials
         for trials in each if isinstance(self.trials, tuple | Mapping) else [self.trials]:
             if not isinstance(trials, str) and not (
-                isinstance(trials, Real) and trials >= 1 and trials % 1 == 0
+                isinstance(trials, Real) and float(trials) >= 1 and float(trials).is_integer()
             ):
                 raise ArgumentError(
                     f"`trials` must be a positive whole number or a column's name, not {trials!r}."
@@ -68,7 +68,7 @@ class Binomial(Family):
         by_name = isinstance(self.trials, Mapping)
         if len(self.trials) != len(raters) or (by_name and set(self.trials) != set(raters)):
             raise ArgumentError(f"`trials` must have one entry for each of the raters {list(raters)}.")
-        return [self.trials[rater] for rater in raters] if by_name else list(self.trials)
+        return [dict(self.trials)[rater] for rater in raters] if by_name else list(self.trials)
 
     def columns(self, raters: Sequence[Hashable]) -> list[Hashable]:
         named = [(name, rater) for name, rater in zip(self._each(raters), raters) if isinstance(name, str)]

@@ -49,8 +49,9 @@ class _Classes(Intervals):
             ]
             if taken & set(names):
                 raise ArgumentError(
-                    f"Two raters cannot share the limits {scale.limits}. Give each their own columns, named like "
-                    f"{own_column(scale.limits[0], rater)!r}, or pass a list with one Coarsened for each rater."
+                    f"Two raters cannot share the limits {scale.limits}. Give each their own columns, named "
+                    f"like {own_column(scale.limits[0], rater)!r}, or pass a list with one Coarsened for "
+                    "each rater."
                 )
             taken |= set(names)
             scores[:, r], evidence[:, r] = scale.read_limits(frame, rater, names)
@@ -121,8 +122,8 @@ class Coarsened(_Classes):
                 or not (np.diff([self.lower, *breaks, self.upper]) > 0).all()
             ):
                 raise ArgumentError(
-                    f"`breaks` must be increasing numbers strictly between {self.lower:g} and {self.upper:g}: "
-                    "the inner limits of the classes, without the bounds."
+                    f"`breaks` must be increasing numbers strictly between {self.lower:g} and "
+                    f"{self.upper:g}: the inner limits of the classes, without the bounds."
                 )
             object.__setattr__(self, "breaks", tuple(breaks.tolist()))
         else:
@@ -130,8 +131,8 @@ class Coarsened(_Classes):
             steps = (self.upper - self.lower) / self.step if usable else 0
             if not 0.5 < steps <= MAX_CLASSES or abs(steps - round(steps)) > 1e-6:
                 raise ArgumentError(
-                    f"`step` must divide {self.lower:g} to {self.upper:g} into a whole number of steps, at most "
-                    f"{MAX_CLASSES:,}; {self.step!r} does not."
+                    f"`step` must divide {self.lower:g} to {self.upper:g} into a whole number of steps, at "
+                    f"most {MAX_CLASSES:,}; {self.step!r} does not."
                 )
 
     def __repr__(self) -> str:
@@ -182,19 +183,21 @@ class Coarsened(_Classes):
         classes = np.where(missing, -1, self.classify(np.where(missing, self.lower, given)))
         scores = np.append(self.points, np.nan)[classes]
         if self.breaks is None and not self.snap:
-            refuse(
-                frame, rater, np.abs(given - scores) > 1e-6 * self.step, given, f"off the grid of step {self.step:g}",
-                "Correct any that are mistakes. If a few were recorded more finely than the rest, keep the step "
-                "that most scores use and pass snap=True, which puts each in the class that holds it.",
-            )  # fmt: skip
+            off = np.abs(given - scores) > 1e-6 * self.step
+            remedy = (
+                "Correct any that are mistakes. If a few were recorded more finely than the rest, keep the "
+                "step that most scores use and pass snap=True, which puts each in the class that holds it."
+            )
+            refuse(frame, rater, off, given, f"off the grid of step {self.step:g}", remedy)
         elif not self.snap:
             usual = pd.Series(given).groupby(classes).transform("median").to_numpy()
-            refuse(
-                frame, rater, (np.abs(given - usual) > 1e-9 * (self.upper - self.lower)) | np.isin(given, self.edges[1:-1]),
-                given, "on a break, or unlike the others of their class",
+            off = np.isin(given, self.edges[1:-1]) | (np.abs(given - usual) > 1e-9 * np.ptp(self.edges))
+            remedy = (
                 "Record each class as one value inside it, such as its midpoint, and not by its number. For "
-                "scores that are yet to be classed, pass snap=True, which puts each in the class that holds it.",
-            )  # fmt: skip
+                "scores that are yet to be classed, pass snap=True, which puts each in the class that holds "
+                "it."
+            )
+            refuse(frame, rater, off, given, "on a break, or unlike the others of their class", remedy)
         latent = to_latent(self.edges, self.lower, self.upper)
         return scores, np.column_stack([np.append(latent[:-1], np.nan), np.append(latent[1:], np.nan)]).take(
             classes, axis=0

@@ -33,12 +33,12 @@ class Intervals(Family):
         return mu + sigma * mean / information, sigma**2 * (1 / information - 1)
 
     def at_bound(self, evidence: FloatArray) -> BoolArray:
-        return np.isinf(evidence).any(axis=-1)
+        return np.isinf(evidence[..., 0]) | np.isinf(evidence[..., 1])
 
     def likelihood(self, cells: Cells, trial: Trial) -> Likelihood:
         width = np.diff(cells.evidence)[..., 0] / cells.moments(trial.probes[0])[1]
         cells = cells.swapped(width[:, 0] > width[:, 1])
-        finite = np.isfinite(cells.evidence).all(axis=-1)
+        finite = np.isfinite(cells.evidence[..., 0]) & np.isfinite(cells.evidence[..., 1])
         pair, single, corner = cells.paired, ~cells.paired, cells.paired & ~finite[:, 0]
 
         def exact(vectors: FloatArray) -> FloatArray:
@@ -53,7 +53,7 @@ class Intervals(Family):
         ladder = [
             Rule(*legendre(size), suits, {"rule": rule})
             for rule, suits, sizes in (
-                (NARROW, finite.all(axis=1), [1]),
+                (NARROW, finite[:, 0] & finite[:, 1], [1]),
                 (STRIP, pair & finite[:, 0] & safe, [2, 3, 4, 6, 9, 14, 24, 48, 128]),
                 (CORNER, corner & safe, [3, 5, 8, 14, 32]),
                 (TAIL, pair, [6, 16, 40, 100, 300]),

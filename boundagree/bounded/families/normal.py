@@ -122,7 +122,8 @@ class Continuous(_Exact):
         for rater, own in zip(raters, scores.T):
             refuse(
                 frame, rater, (own == lower) | (own == upper), own, "on a bound, where the logit is infinite",
-                f"Use ba.Coarsened({lower:g}, {upper:g}, step=...), with the step to which scores were recorded.",
+                f"Use ba.Coarsened({lower:g}, {upper:g}, step=...), with the step to which scores were "
+                "recorded.",
             )  # fmt: skip
         log_jacobian = np.log((upper - lower) / (scores - lower) / (upper - scores))
         evidence = np.stack([to_latent(scores, lower, upper), log_jacobian], axis=-1)

@@ -1,0 +1,93 @@
+"""Saved fits come back whole, now and in later releases."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import boundagree as ba
+from boundagree import storage
+
+ITEMS = pd.DataFrame(
+    {
+        "dose (mg)": np.linspace(1, 9, 48),
+        "<b>$": pd.cut(np.arange(48) % 4, 2),
+        "n": 12,
+        "c": np.arange(48) // 4,
+    },
+    index=pd.MultiIndex.from_product([["p", "q"], range(24)]),
+).assign(patient_name="not needed by the model")
+FORMULA = "mean ~ scale(`dose (mg)`) + `<b>$` | ccc ~ 1"
+
+
+@pytest.mark.parametrize(
+    ("family", "raters", "options"),
+    [
+        (
+            [ba.Coarsened(0, 10), ba.Coarsened(0, 10, breaks=[2, 5, 7])],
+            ["a/b", "mean"],
+            {"priors": {"ccc": (1, 2)}},
+        ),
+        (ba.Binomial("n"), [0, 1], {"counts": "n", "exchangeable": True}),
+        (ba.Continuous(), ["a", "b", "d"], {"cluster": "c"}),
+    ],
+)
+def test_a_loaded_or_pickled_fit_answers_as_the_original(tmp_path, family, raters, options):
+    data = ba.simulate("ccc ~ 1", ITEMS, raters, family, {"ccc": 0.8}, seed=1)
+    fit = ba.bln(FORMULA, data, raters, family, chains=2, draws=150, seed=1, engine="embedded", **options)
+    fit.save(path := tmp_path / "fit.nc")
+    for other in (ba.load(path), pickle.loads(pickle.dumps(fit))):
+        assert other.posterior.identical(fit.posterior) and other.sample_stats.identical(fit.sample_stats)
+        assert other.predict(ITEMS[:3]).identical(fit.predict(ITEMS[:3]))
+        assert other.log_likelihood().identical(fit.log_likelihood())
+        assert repr(other) == repr(fit)
+    assert b"not needed" not in path.read_bytes()
+    assert "<b>" not in fit._repr_html_()
+    with xr.open_datatree(path, engine="h5netcdf") as tree:
+        np.testing.assert_array_equal(
+            tree["posterior"]["beta_ccc"], fit.to_datatree()["posterior"]["beta_ccc"]
+        )
+
+
+def test_a_formula_in_a_file_cannot_run_code(reference, tmp_path):
+    saved = storage.read(reference / "format_1_two_raters.nc")
+    formula = f"ccc ~ I(open('{tmp_path / 'ran'}', 'w'))"
+    storage.write(
+        tmp_path / "fit.nc", saved.kind, saved.meta | {"formula": formula}, saved.groups, saved.frames
+    )
+    with pytest.raises(ba.FormulaError):
+        ba.load(tmp_path / "fit.nc")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["two_raters", "clustered_panel"])
+def test_files_of_format_1_still_open(reference, name):
+    """The files hold fits to simulated data, and must never be rewritten."""
+    path = reference / f"format_1_{name}.nc"
+    fit = ba.load(path)
+    with xr.open_datatree(path, engine="h5netcdf") as tree:
+        beta, scores = tree["posterior"]["beta_ccc"].values, tree["observed_data"]["score"].values
+    np.testing.assert_allclose(
+        fit.predict(pd.DataFrame({"x": [0.5]}))["ccc"][..., 0], np.tanh(beta @ [1, 0.5])
+    )
+    np.testing.assert_array_equal(fit.to_datatree()["observed_data"]["score"], scores)
+    assert "Items: 40" in repr(fit)
+
+
+def test_a_log_linear_file_of_format_1_still_opens(reference):
+    model = ba.load(reference / "format_1_loglinear.nc")
+    assert -2 * model.log_likelihood == pytest.approx(1900.48, abs=0.005)  # Hunt et al., model 7
+
+
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter", "ignore:In this fit, Pareto k")
+def test_arviz_takes_the_datatree(reference):
+    import arviz_stats
+
+    fit = ba.load(reference / "format_1_two_raters.nc")
+    tree = fit.to_datatree()
+    assert arviz_stats.summary(tree, round_to="none")["mean"].tolist() == pytest.approx(
+        fit.summary()["mean"].tolist()
+    )
+    assert arviz_stats.loo(tree).elpd == pytest.approx(float(fit.loo()["elpd_loo"]), abs=0.3)
