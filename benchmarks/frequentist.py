@@ -1,0 +1,148 @@
+"""Log-linear models, kappa, the CCC and the import. Each contender gives its seconds and one estimate."""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from cases import categories, scores
+from record import PEERS, duration, figure, output, typical, verdict
+
+import boundagree as ba
+
+RATERS = ["a", "b"]
+OURS = "boundagree"
+
+
+def _in_python(call, budget):
+    call()
+    return typical(call, budget)
+
+
+def _in_r(peer, data, budget):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "data.csv")
+        data.to_csv(path, index=False)
+        return tuple(map(float, output("Rscript", PEERS / "frequentist.R", peer, path, budget).split()))
+
+
+def _loglinear(formula, data, budget):
+    return _in_python(
+        lambda: ba.loglinear(formula, data, RATERS).coefficients.estimate.sel(term="exact").item(), budget
+    )
+
+
+def _glm(formula, cells):
+    import statsmodels.api as sm
+
+    fit = sm.formula.glm(formula, cells, family=sm.families.Poisson()).fit()
+    fit.conf_int()
+    return fit.params["exact"]
+
+
+def _with_terms(cells):
+    return cells.assign(exact=1.0 * (cells["a"] == cells["b"]), association=cells["a"] * cells["b"])
+
+
+def _as_factors(data):
+    """Ratings as R is given them."""
+    return data.astype(dict.fromkeys(RATERS, "category"))
+
+
+def many_rows(n, budget):
+    data = categories(n, 4)[["site", "group", *RATERS]]
+    yield OURS, _loglinear("~ (site + group) * (exact + association)", _as_factors(data), budget)
+    yield "R: xtabs + glm", _in_r("xtabs + glm", data, budget)
+
+
+def small_table(n, budget):
+    cells = categories(600, 3).value_counts(RATERS).reset_index(name="n")
+    yield OURS, _loglinear("n ~ a + b + exact + association", cells, budget)
+    ready = _with_terms(cells)
+    yield "statsmodels", _in_python(lambda: _glm("n ~ C(a) + C(b) + exact + association", ready), budget)
+
+
+def covariate(name, digits, n, budget):
+    data = categories(min(n, 5000), 3)[[name, *RATERS]].round(digits)
+
+    def poisson():
+        cells = data.value_counts().unstack(RATERS, fill_value=0).stack(RATERS).reset_index(name="n")
+        return _glm(
+            f"n ~ C({name}) + C(a) + C(b) + exact + association + {name}:({terms})", _with_terms(cells)
+        )
+
+    terms = "I(1 * (a == 2)) + I(1 * (a == 3)) + I(1 * (b == 2)) + I(1 * (b == 3)) + exact + association"
+    yield OURS, _loglinear(f"~ {name} * (exact + association)", data, budget)
+    yield "statsmodels", _in_python(poisson, budget)
+
+
+def kappa(n, budget):
+    from sklearn.metrics import cohen_kappa_score
+    from statsmodels.stats.inter_rater import cohens_kappa, to_table
+
+    data = categories(n, 4)[RATERS]
+    factors, array = _as_factors(data), data.to_numpy() - 1
+    yield OURS, _in_python(lambda: ba.kappa(factors, RATERS).estimate.item(), budget)
+    yield "scikit-learn (no interval)", _in_python(lambda: cohen_kappa_score(*array.T), budget)
+    yield "statsmodels", _in_python(lambda: cohens_kappa(to_table(array, bins=4)[0]).kappa, budget)
+    yield "R: vcd", _in_r("vcd", data, budget)
+    yield "R: epiR", _in_r("epi.kappa", data, budget)
+
+
+def ccc(n, budget):
+    data = scores(n, ba.Normal(), "1").data[RATERS].round(4)
+    yield OURS, _in_python(lambda: ba.ccc(data, RATERS).estimate.item(), budget)
+    yield "R: epiR", _in_r("epi.ccc", data, budget)
+
+
+def imports(n, budget):
+    script = "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
+    names = (OURS, "pandas, xarray, formulaic")
+    turns = range(1 + int(6 * budget))
+    times = [[float(output(sys.executable, "-c", script.format(name))) for name in names] for _ in turns]
+    yield from zip(names, ((seconds, np.nan) for seconds in np.median(times, axis=0)))
+
+
+JOBS = {
+    "loglinear_rows": ("Log-linear: a million rows, two categorical covariates", many_rows, 2),
+    "loglinear_table": ("Log-linear: one 3 x 3 table", small_table, 2),
+    "loglinear_age": ("Log-linear: 5,000 items, a covariate with 61 values", partial(covariate, "age", 0), 2),
+    "loglinear_x": ("Log-linear: 5,000 items, a covariate with 401 values", partial(covariate, "x", 2), 2),
+    "kappa": ("Kappa: a million pairs", kappa, 2),
+    "ccc": ("CCC: a million pairs", ccc, 2),
+    "import": ("Import", imports, 1 / 1.3),
+}
+
+
+def measure(settings):
+    for name in filter(settings.wants, JOBS):
+        found = JOBS[name][1](*((500, 0.01) if settings.quick else (1_000_000, 1.0)))
+        yield [
+            {"job": name, "contender": who, "seconds": s, "estimate": estimate}
+            for who, (s, estimate) in found
+        ]
+
+
+def tables(results):
+    rows = []
+    for name, (title, _, target) in JOBS.items():
+        runs = results[results["job"] == name].set_index("contender")
+        if runs.empty:
+            continue
+        ours = runs.loc[OURS]
+        for peer, own in runs.drop(OURS).sort_values("seconds").iterrows():
+            ratio, gap = own["seconds"] / ours["seconds"], abs(own["estimate"] - ours["estimate"])
+            rows.append(
+                {
+                    "Job": title,
+                    OURS: duration(ours["seconds"]),
+                    "Peer": peer,
+                    "Peer's time": duration(own["seconds"]),
+                    "Speed-up": f"{figure(ratio)}x",
+                    "Target": f"{target:.2g}x, {verdict(ratio >= target)}",
+                    "Same estimate": "" if pd.isna(gap) else "yes" if gap < 1e-5 else f"**off by {gap:.2g}**",
+                }
+            )
+    return {"frequentist": rows}

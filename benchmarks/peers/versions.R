@@ -1,0 +1,4 @@
+suppressMessages(library(rjags))
+packages <- c("vcd", "epiR")
+versions <- c(format(getRversion()), format(jags.version()), sapply(packages, packageDescription, fields = "Version"))
+cat(paste(c("R", "JAGS", packages), versions), sep = ", ")
