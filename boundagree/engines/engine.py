@@ -83,7 +83,7 @@ def open_engine(name: str, program: str, progress: bool = False) -> Iterator[Eng
         raise ArgumentError(f"There is no engine {name!r}. {suggest(name, ENGINES)}")
     with contextlib.ExitStack() as stack:
         worker = stack.enter_context(borrow())
-        worker.run(set_environment, dict(os.environ))
+        worker.run(set_environment, dict(os.environ), os.getcwd())
         engine = Engine(program, worker, stack.enter_context(progress_bar(progress, desc="Preparing")))
         if name == "cmdstan" or (name == "auto" and cmdstan.may_exist()):
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="boundagree-"))

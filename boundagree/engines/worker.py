@@ -98,6 +98,7 @@ def _kill_group(leader: int) -> None:
             os.killpg(leader, signal.SIGKILL)
 
 
+_MOST_IDLE = 4
 _running: set[Worker] = set()
 _idle: list[Worker] = []
 
@@ -116,8 +117,10 @@ def borrow() -> Iterator[Worker]:
         yield worker
     finally:
         worker.on_line = None
-        if worker.process.returncode is None:
+        if worker.process.returncode is None and len(_idle) < _MOST_IDLE:
             _idle.append(worker)
+        else:
+            worker.stop()
 
 
 @atexit.register
@@ -140,8 +143,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_disown_all)
 
 
-def set_environment(variables: dict[str, str]) -> None:
-    """Follow the caller's environment, which may have changed since the worker started."""
+def set_environment(variables: dict[str, str], folder: str) -> None:
+    """Follow the caller's environment and working folder, which may have changed since the worker started."""
+    os.chdir(folder)
     os.environ.clear()
     os.environ.update(variables)
 

@@ -13,7 +13,7 @@ from scipy.interpolate import PchipInterpolator
 from boundagree.arrays import FloatArray
 from boundagree.bounded.checks.replication import sample_items
 from boundagree.bounded.measures.agreement import check_thresholds, measure
-from boundagree.bounded.measures.contrast import _TOLERATED, _columns, _set_to
+from boundagree.bounded.measures.contrast import TOLERATED, columns_of, set_to
 from boundagree.bounded.measures.population import fitted_items, rater_pairs, split
 from boundagree.bounded.prediction import warn_outside_wall
 from boundagree.errors import ArgumentError, DataError, DataWarning
@@ -68,10 +68,10 @@ def _against(
     adjusted = by is not None and str(by) in formula.variables
     seen = None
     if adjusted:
-        columns = _columns(model, by)
+        columns = columns_of(model, by)
         seen = pd.concat([model.covariates[own] for own in columns])
         values = _grid(seen)
-        groups = _set_to(model, columns, values)
+        groups = set_to(model, columns, values)
     else:
         groups, values = split(model, by, None)
     if len(groups) > MOST_GROUPS:
@@ -81,7 +81,7 @@ def _against(
         )
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         found, outside = measure(
-            _thinned(fit), groups, [name], tdi, tolerated=_TOLERATED if adjusted else None
+            _thinned(fit), groups, [name], tdi, tolerated=TOLERATED if adjusted else None
         )
     if outside.max() > (1 - level) / 5:  # fewer draws could not move the band visibly
         warn_outside_wall(outside.mean())

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from boundagree.bounded.fit import BoundedFit
 
 _FEW_VALUES = 6
-_TOLERATED = 0.01  # of the items; so few outside the wall are put against it, and change nothing visible
+TOLERATED = 0.01  # of the items; so few outside the wall are put against it, and change nothing visible
 
 
 def contrast(
@@ -78,11 +78,11 @@ def contrast(
         raise ArgumentError(f"This fit has no measure {measure!r}. {suggest(measure, names)}")
     agreement.check_thresholds(tdi, within)
     agreement.check_distance("margin", margin)
-    columns = _columns(model, variable)
+    columns = columns_of(model, variable)
     settings = _values(model, columns, values)
     labels, matrix = _weights(settings, weights)
     draws, outside = agreement.measure(
-        fit, _set_to(model, columns, settings), [measure], tdi, within, _TOLERATED
+        fit, set_to(model, columns, settings), [measure], tdi, within, TOLERATED
     )
     if measure == "coverage" and within is None and np.isnan(draws[measure]).all():
         raise ArgumentError("Continuous scores never agree exactly. Say how close is enough, with within=.")
@@ -112,7 +112,7 @@ def contrast(
     return result.isel(pair=0, drop=True) if len(fit.raters) == 2 else result
 
 
-def _columns(model: Model, variable: Any) -> list[str]:
+def columns_of(model: Model, variable: Any) -> list[str]:
     """The covariate's column, or each rater's own."""
     names = list(model.covariates.columns)
     if found := [name for name in names if name == str(variable) or name.startswith(f"{variable}[")]:
@@ -186,7 +186,7 @@ def _weights(values: list[Any], weights: Any) -> tuple[list[str], FloatArray]:
     return labels, np.array(rows, dtype=float)
 
 
-def _set_to(model: Model, columns: list[str], values: list[Any]) -> list[Items]:
+def set_to(model: Model, columns: list[str], values: list[Any]) -> list[Items]:
     """The fitted items with those columns set to each value."""
     others = [
         own.cat.codes if isinstance(own.dtype, pd.CategoricalDtype) else own
