@@ -111,10 +111,9 @@ def _probe(make_case, engines):
 
 def _long_enough(inits, seconds):
     """A run of a few tenths of a second, or else the shortest, if a gradient takes about `seconds`."""
-    draws = int(np.clip(0.01 / seconds, 1, 300))
-    return Run(
-        inits, 1, min(draws, 20), draws, thin=1, acceptance=0.8, adapt_metric=False, max_depth=2 + (draws > 1)
-    )
+    draws = int(np.clip(0.01 / seconds, 2, 300))
+    warmup, depth = (min(draws, 20), 3) if draws > 4 else (4, 1)
+    return Run(inits, 1, warmup, draws, thin=1, acceptance=0.8, adapt_metric=False, max_depth=depth)
 
 
 def _per_gradient(lines, draws):
