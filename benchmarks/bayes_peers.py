@@ -13,7 +13,7 @@ from scipy.special import logit
 
 import boundagree as ba
 from boundagree.bounded.coordinates import Coordinates
-from boundagree.bounded.priors import PRECISION_SD, build_prior
+from boundagree.bounded.priors import PRECISION_SD, SHRINKAGE, build_prior
 from boundagree.engines.programs import cache_path, store
 
 CHAINS = 2  # one for each core, so that a peer pays for warm-up once
@@ -115,6 +115,16 @@ def jags(problem, warmup, seconds, seed):
         cluster = problem.model.data[case.cluster].factorize()[0] + 1
         data |= {"C": cluster.max(), "cluster": cluster, "contrasts": helmert(n_raters).T}
         data |= {"precision_sd": PRECISION_SD, "admissible": 1}
+        scales = (
+            SHRINKAGE["precision"],
+            SHRINKAGE["mean"] * problem.model.location_and_scale[1],
+            SHRINKAGE["var"],
+        )
+        data |= {
+            "shrinkage": np.array(scales),
+            "zero": np.zeros((n_raters - 1, 3)),
+            "identity": np.eye(n_raters - 1),
+        }
         monitors += ["precision", "icc"]
         del data["pattern"]
 

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+import uuid
 import zlib
 from collections.abc import Mapping
 from datetime import date, datetime
@@ -203,6 +204,8 @@ def _encode(value: Any) -> Any:
             return {"tuple": _encode(list(value))}
         case Mapping():
             return {"dict": [_encode([key, element]) for key, element in value.items()]}
+        case uuid.UUID():
+            return {"uuid": [str(value)]}
         case pd.Interval():
             return {"interval": _encode([value.left, value.right, value.closed])}
         case pd.Timestamp():
@@ -219,6 +222,7 @@ def _encode(value: Any) -> Any:
 _TAGS: dict[str, Any] = {
     "tuple": lambda *elements: elements,
     "dict": lambda *pairs: dict(pairs),
+    "uuid": uuid.UUID,
     "interval": pd.Interval,
     "timestamp": pd.Timestamp,
     "timedelta": pd.Timedelta,

@@ -32,8 +32,9 @@ model {
   vector[K] free = origin + whitening * whitened;
   vector[2 * n_slots + n_pairs + 1] moments = latent_moments(
       free, innovation, X_mean, mean_index, X_var, var_index, X_agreement, models_ccc,
-      group_edge, wall_basis, onset, prior_mean, prior_root, precision_basis, source, count, centre, noise,
-      item, item_edge, cluster, cluster_edge, seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
+      group_edge, wall_basis, onset, prior_mean, prior_root, precision_basis, deviations, set_edge, set_power,
+      source, count, centre, noise, item, item_edge, cluster, cluster_edge,
+      seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
   target += moments[rows(moments)];
   if (N2 > 0) {
     target += sampled_pairs(moments[at2[1]], moments[at2[2]], moments[at2[3]], moments[at2[4]], moments[at2[5]],

@@ -26,8 +26,9 @@ model {
   vector[K] free = origin + whitening * whitened;
   vector[2 * n_slots + n_pairs + 1] moments = latent_moments(
       free, innovation, X_mean, mean_index, X_var, var_index, X_agreement, models_ccc,
-      group_edge, wall_basis, onset, prior_mean, prior_root, precision_basis, source, count, centre, noise,
-      item, item_edge, cluster, cluster_edge, seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
+      group_edge, wall_basis, onset, prior_mean, prior_root, precision_basis, deviations, set_edge, set_power,
+      source, count, centre, noise, item, item_edge, cluster, cluster_edge,
+      seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
   target += moments[rows(moments)];
   for (b in 1:B) {
     int i = cell_edge[b] + 1;

@@ -8,6 +8,12 @@ matrix[K, K] whitening;
 vector[K] prior_mean;  // prior_root * (coefficients - prior_mean) is standard normal
 matrix[K, K] prior_root;
 
+// Sets of the raters' deviations from each other, each with a further multivariate Cauchy prior.
+int<lower=0> n_sets;
+array[n_sets + 1] int set_edge;
+matrix[set_edge[n_sets + 1], K] deviations;
+vector[n_sets] set_power;
+
 // Designs, with a row for each covariate pattern. An index picks a rater's coefficients.
 int<lower=2> R;
 int<lower=1> G;

@@ -51,6 +51,9 @@ def prior_caution(coordinates: Coordinates, prior: Prior, posterior: xr.Dataset)
         )
         if terms := [name for name, flag in zip(block.names, weak | _uninformed(coordinates, block)) if flag]:
             decided.append(f"{part}: {', '.join(terms[:6])}{', ...' * (len(terms) > 6)}")
+    if "icc" in posterior:
+        weak = posterior["icc"].std(("chain", "draw")) > 0.8 * 12**-0.5  # a bounded prior is already narrow
+        decided += [f"icc: {', '.join(posterior['component'][weak].values)}"] * bool(weak.any())
     if not decided:
         return ""
     rated = model.pooled.rated
@@ -69,17 +72,25 @@ def prior_caution(coordinates: Coordinates, prior: Prior, posterior: xr.Dataset)
 
 
 def _uninformed(coordinates: Coordinates, block: Block) -> np.ndarray:
-    """The coefficients that can move without changing any rating that lies inside the bounds."""
+    """The coefficients that can move without changing any rating that says something of them.
+
+    A rating at a bound does not, nor do those of a rater who never varies. Spread and agreement also need
+    more than one or two items to each coefficient.
+    """
     pooled = coordinates.model.pooled
     inside = pooled.rated & ~coordinates.model.family.at_bound(pooled.ratings.evidence)
-    seen = (
-        (inside.any(axis=1) & (pooled.rated.sum(axis=1) > 1))[None]
-        if block is coordinates.agreement
-        else inside.T[list(block.raters)]
-    )
-    rows = np.vstack([design[np.unique(pooled.pattern[own])] for design, own in zip(block.matrix, seen)])
-    information, directions = np.linalg.eigh(rows.T @ rows)
-    loose = np.linalg.norm(
-        block.to_terms @ directions[:, information < 1e-9 * max(information[-1], 1)], axis=1
-    )
-    return loose > 1e-4 * np.linalg.norm(block.to_terms, axis=1)
+    is_mean, scores = block.part.name == "mean", pooled.ratings.scores
+    if not is_mean:
+        inside &= np.nanmax(scores, axis=0) > np.nanmin(scores, axis=0)
+    if block is coordinates.agreement:
+        seen = (inside.any(axis=1) & (pooled.rated.sum(axis=1) > 1))[None]
+    else:
+        seen = inside.T[list(block.raters)]
+    rows = block.matrix.reshape(-1, block.size)
+    count = np.concatenate([np.bincount(pooled.pattern, pooled.count * own) for own in seen])
+    if not is_mean:
+        leverage = ((rows @ np.linalg.pinv((rows.T * count) @ rows, hermitian=True)) * rows).sum(axis=1)
+        count = count * ((leverage * count < 1 - 1e-6) | (count > 2))
+    information, directions = np.linalg.eigh(rows[count > 0].T @ rows[count > 0])
+    free = directions[:, information < 1e-9 * max(information[-1], 1)]
+    return np.linalg.norm(block.to_terms @ free, axis=1) > 1e-4 * np.linalg.norm(block.to_terms, axis=1)

@@ -102,7 +102,8 @@ class Coordinates:
         """Label (chain, draw, coefficient) draws, in the covariates' own units."""
         raters, sample = self.model.raters, ("chain", "draw")
         coords: dict[str, object] = {"chain": np.arange(len(vectors)), "draw": np.arange(vectors.shape[1])}
-        coords["rater"] = np.array(raters, dtype=None if len(set(map(type, raters))) == 1 else object)
+        plain = {type(rater) for rater in raters} in ({str}, {int})
+        coords["rater"] = np.array(raters) if plain else np.fromiter(raters, object)
         variables = {}
         for part in self.model.predictors.parts:
             beta = np.zeros((*vectors.shape[:2], len(part.designs), len(part.terms)))

@@ -5,11 +5,13 @@ from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from boundagree.bounded.cautions import convergence_caution, prior_caution
 from boundagree.bounded.coordinates import Coordinates
 from boundagree.bounded.families.base import Family
 from boundagree.bounded.fit import BoundedFit
-from boundagree.bounded.model import read_model
+from boundagree.bounded.model import Model, read_model
 from boundagree.bounded.priors import build_prior
 from boundagree.bounded.sampler import sample
 from boundagree.bounded.target import build_target
@@ -91,7 +93,7 @@ def bln(
     seed = choose_seed(seed)
     model = read_model(formula, data, raters, family, exchangeable, counts, cluster)
     coordinates = Coordinates(model)
-    _check_size(coordinates)
+    _check_data(coordinates)
     prior = build_prior(priors, coordinates)
     with open_engine(engine, model.family.program, progress) as stan:
         result = sample(build_target(stan, coordinates, prior), chains, draws, seed)
@@ -117,7 +119,7 @@ def choose_seed(seed: Any) -> int:
     return secrets.randbits(32) if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
 
 
-def _check_size(coordinates: Coordinates) -> None:
+def _check_data(coordinates: Coordinates) -> None:
     model, size = coordinates.model, coordinates.size
     if size > MAX_COEFFICIENTS:
         raise DataError(
@@ -128,8 +130,27 @@ def _check_size(coordinates: Coordinates) -> None:
         raise DataError(
             f"{model.raters[ratings.argmin()]!r} rated none of the items used. Remove them from `raters`."
         )
+    _check_linked(model)
+    if not model.location_and_scale[1] > 0:
+        raise DataError("All the scores are the same, so there is no variation to agree on.")
     if ratings.sum() <= size or model.n_items < 3:
         raise DataError(
             f"There are too few items for this formula: {model.n_items} items with {ratings.sum()} ratings, "
             f"for {size} coefficients. Use fewer terms, or hold a part constant, as in 'var ~ 1'."
+        )
+
+
+def _check_linked(model: Model) -> None:
+    """Raters who share no items, even through others, would have their items' differences taken for bias."""
+    linked = model.pooled.rated.T @ model.pooled.rated
+    while not np.array_equal(wider := linked @ linked, linked):
+        linked = wider
+    if not linked.all() and not model.exchangeable:
+        one, others = (
+            ", ".join(repr(model.raters[r]) for r in np.flatnonzero(side)[:6])
+            for side in (linked[0], ~linked[0])
+        )
+        raise DataError(
+            f"No item links the raters {one} to the raters {others}, so a difference between those raters "
+            "cannot be told from one between their items. Fit each set on its own, or pass exchangeable=True."
         )

@@ -12,13 +12,16 @@ from boundagree.arrays import BoolArray, FloatArray, IntArray
 from boundagree.bounded.families.base import Family, Ratings
 from boundagree.bounded.families.choice import as_family
 from boundagree.bounded.predictors import Predictors, build_predictors
+from boundagree.clusters import cluster_names
 from boundagree.errors import ArgumentError, DataError
-from boundagree.inputs.covariates import covariates
+from boundagree.inputs.covariates import covariates, middle_value, own_column
 from boundagree.inputs.formula import parse_bounded
 from boundagree.inputs.table import (
     as_frame,
+    blank,
     check_raters,
     choose_rows,
+    column,
     distinct_rows,
     frequencies,
     groups,
@@ -87,6 +90,16 @@ class Model:
         variance = max(np.average((scores - mean) ** 2, weights=weights), np.average(noise, weights=weights))
         return float(mean), float(np.sqrt(variance))
 
+    def completed(self, newdata: pd.DataFrame) -> pd.DataFrame:
+        """Other rows, where a rater's own covariate may be missing along with their rating, as in the fit."""
+        own = {own_column(v, r): r for v in self.predictors.formula.variables for r in self.raters}
+        for name in own.keys() & set(self.covariates) & set(newdata.columns):
+            if own[name] in newdata.columns:
+                unrated = blank(newdata[name]) & blank(column(newdata, own[name]))
+                values = newdata[name].astype(object).mask(unrated, middle_value(self.covariates[name]))
+                newdata = newdata.assign(**{name: values})
+        return newdata
+
     def used_columns(self) -> pd.DataFrame:
         """The columns that the model reads, cleaned, and no others."""
         names = [*self.raters, self.counts_column, *self.family.columns(self.raters)]
@@ -106,6 +119,8 @@ def read_model(
     counts: Hashable | None = None,
     cluster: Hashable | None = None,
 ) -> Model:
+    if not isinstance(exchangeable, bool | np.bool_):
+        raise ArgumentError(f"`exchangeable` must be True or False, not {exchangeable!r}.")
     frame = as_frame(data)
     raters = check_raters(frame, raters)
     parsed, family = parse_bounded(formula, raters), as_family(family, len(raters))
@@ -114,7 +129,7 @@ def read_model(
     missing = {name: values.isna().to_numpy() for name, values in clean.items()}
     clusters = None
     if cluster is not None:
-        if isinstance(cluster, list) or cluster in raters:
+        if cluster_names(cluster) != [cluster] or cluster in raters:
             raise ArgumentError("`cluster` must name one column, which says what cluster each item is in.")
         clusters = groups(frame, cluster)[0]
         missing[cluster] = clusters < 0

@@ -40,8 +40,8 @@ def warn_outside_wall(share: float) -> None:
     if share > 0:
         warn(
             f"At these covariate values, {100 * share:.3g}% of the draws ask for a CCC that their means and "
-            "variances do not allow. What depends on the correlation is NaN in those draws. The values lie "
-            "beyond what was fitted, so read the results with care."
+            "variances do not allow. What depends on the correlation is NaN in those draws. Such "
+            "combinations lie beyond what was fitted, so read the results with care."
         )
 
 
@@ -62,7 +62,7 @@ def predict(fit: "BoundedFit", newdata: Any = None) -> xr.Dataset:
         only new covariate values can cause; `cor` and `ccc` are NaN in those draws.
     """
     model, coefficients = fit.model, fit._coefficients
-    frame = model.data if newdata is None else as_frame(newdata)
+    frame = model.data if newdata is None else model.completed(as_frame(newdata))
     n_raters = len(model.raters)
     by_rater = ["mu", "sigma", *["loading"] * (n_raters > 2)]
     check_memory(

@@ -1,4 +1,4 @@
-"""Priors, all normal, in the coordinates that Stan sees."""
+"""Priors, in the coordinates that Stan sees."""
 
 from dataclasses import dataclass
 from numbers import Real
@@ -8,18 +8,36 @@ import numpy as np
 
 from boundagree.arrays import FloatArray
 from boundagree.bounded.coordinates import Block, Coordinates
+from boundagree.engines.sampling import StanData
 from boundagree.errors import ArgumentError, suggest
 
 VAGUE_SD = 1000.0
 PRECISION_SD = 1.5
+# The scales of the Cauchy priors that draw three or more raters together; the mean's is in latent SDs.
+SHRINKAGE = {"mean": 0.1, "var": 0.15, "precision": 0.3}
 
 
 @dataclass(frozen=True)
 class Prior:
-    """`root @ (coefficients - mean)` is standard normal, before the wall restricts it."""
+    """`root @ (coefficients - mean)` is standard normal, before the wall restricts it.
+
+    That density is multiplied by a standard multivariate Cauchy one of each `deviations[k] @ coefficients`.
+    """
 
     mean: FloatArray
     root: FloatArray
+    deviations: list[FloatArray]
+
+    def stan_data(self) -> StanData:
+        sizes = np.array([len(rows) for rows in self.deviations], dtype=np.int64)
+        return {
+            "prior_mean": self.mean,
+            "prior_root": self.root,
+            "n_sets": len(sizes),
+            "set_edge": np.cumsum(np.append(0, sizes)),
+            "deviations": np.vstack([self.root[:0], *self.deviations]),
+            "set_power": (1 + sizes) / 2,
+        }
 
 
 def build_prior(priors: Any, coordinates: Coordinates) -> Prior:
@@ -40,7 +58,32 @@ def build_prior(priors: Any, coordinates: Coordinates) -> Prior:
             )
         default = _default(block, *model.location_and_scale)
         mean[block.span], root[block.span, block.span] = _override(block, *default, own)
-    return Prior(mean, root)
+    return Prior(mean, root, _deviations(coordinates, {part for (part, _), own in given.items() if own}))
+
+
+def _deviations(coordinates: Coordinates, users_own: set[str]) -> list[FloatArray]:
+    """Contrasts between three or more raters: of their precisions, and of their levels and other directions.
+
+    Noise in a rater's own mean and variance counts as disagreement. Under independent wide priors, many
+    raters with few ratings each would therefore get an overall CCC that is far too low.
+    """
+    model, identity = coordinates.model, np.eye(coordinates.size)
+    if len(model.raters) == 2 or model.exchangeable:
+        return []
+    contrasts = coordinates.precision_basis[:, coordinates.precision].T
+    sets = [identity[coordinates.precision] / SHRINKAGE["precision"]]
+    for part, unit in (("mean", model.location_and_scale[1]), ("var", 1)):
+        blocks = coordinates.of(part)
+        constants = [block.constant for block in blocks if block.constant is not None]
+        if part in users_own or len(constants) < len(blocks):
+            continue
+        directions = [[constant[None] for constant in constants]]
+        if blocks[0].size > 1 and all(np.array_equal(block.matrix, blocks[0].matrix) for block in blocks):
+            directions.append([np.linalg.qr(constants[0][:, None], "complete")[0][:, 1:].T] * len(blocks))
+        for each in directions:
+            by_rater = [own @ identity[block.span] for own, block in zip(each, blocks)]
+            sets.append(np.vstack(list(np.tensordot(contrasts, by_rater, 1))) / (SHRINKAGE[part] * unit))
+    return sets
 
 
 def _default(block: Block, location: float, scale: float) -> tuple[FloatArray, FloatArray]:

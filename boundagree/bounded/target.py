@@ -97,7 +97,7 @@ def build_target(engine: Engine, coordinates: Coordinates, prior: Prior) -> Targ
     (centre, noise), (location, scale) = model.family.rough(layout.sited), model.location_and_scale
     missing = np.isnan(centre)
     shared = coordinates.stan_data() | layout.data | start.wall
-    shared |= {"prior_mean": prior.mean, "prior_root": prior.root}
+    shared |= prior.stan_data()
     shared |= {
         "centre": np.where(missing, location, centre),
         "noise": np.where(missing, 1e8 * scale**2, noise),
@@ -109,7 +109,9 @@ def build_target(engine: Engine, coordinates: Coordinates, prior: Prior) -> Targ
     )
     for number in range(6):
         scaled = target.root / (_WIDEST * start.unit[:, None])
-        mode = engine.mode(target.data, coordinates.size, scaled.T @ scaled, settled=0.7 * (number > 0))
+        # In many dimensions a Cauchy density has a sharp peak with little mass, which would mislead.
+        data = target.data | {"set_power": np.ones(shared["n_sets"])}
+        mode = engine.mode(data, coordinates.size, scaled.T @ scaled, settled=0.7 * (number > 0))
         if mode is None:
             break
         target = target.about(target.origin + target.root @ mode.point, target.root @ mode.root)

@@ -28,6 +28,7 @@ def _cmdstanpy(scratch: Path) -> Iterator[Any]:
     tempfile.tempdir = os.environ["TMPDIR"] = str(scratch)
     import cmdstanpy
 
+    cmdstanpy.utils.filesystem._TMPDIR = str(scratch)  # it keeps the one from the time of its import
     with cmdstanpy.disable_logging():
         yield cmdstanpy
 

@@ -122,7 +122,12 @@ def _fill_unrated(frame: pd.DataFrame, rater: Hashable, values: Any) -> Any:
     missing = pd.isna(values)
     if rater not in frame.columns or missing.all() or not missing.any():
         return values
-    seen = pd.Series(values[~missing]).drop_duplicates().sort_values()
     values = values.copy()
-    values[missing & blank(column(frame, rater))] = seen.iloc[len(seen) // 2]
+    values[missing & blank(column(frame, rater))] = middle_value(values)
     return values
+
+
+def middle_value(values: Any) -> Any:
+    """The middle one of the values that occur."""
+    seen = pd.Series(values).dropna().drop_duplicates().sort_values()
+    return seen.iloc[len(seen) // 2]

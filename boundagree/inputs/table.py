@@ -45,17 +45,25 @@ def as_frame(data: Any, needed: Iterable[Hashable] | None = None) -> pd.DataFram
         matches = [[c for c in table.columns if c == name or c.startswith(f"{name}[")] for name in wanted]
         if all(matches):
             table = table[:, [c for c in table.columns if any(c in match for match in matches)]]
-    if table.implementation.is_pyarrow():
-        return table.to_native().to_pandas(split_blocks=True)
-    # Polars' own to_pandas() needs pyarrow, which its users may not have.
     return pd.DataFrame({series.name: _to_pandas(series) for series in table.iter_columns()}, copy=False)
 
 
 def _to_pandas(series: nw.Series) -> Any:
+    if series.implementation.is_pyarrow():
+        try:
+            return series.to_native().to_pandas()
+        except (
+            ValueError,
+            NotImplementedError,
+        ):  # a type that only Arrow has must not stop the other columns
+            return pd.Series(pd.arrays.ArrowExtensionArray(series.to_native()))
+    # Polars' own to_pandas() needs pyarrow, which its users may not have.
     if isinstance(series.dtype, nw.Enum):
         return pd.Categorical(series.to_numpy(), list(series.dtype.categories), ordered=True)
     if series.dtype == nw.Categorical:
         return pd.Categorical(series.to_numpy())
+    if series.dtype in (nw.Date, nw.Int128):
+        return pd.Series(series.to_list(), dtype=object)
     values = series.to_numpy()
     return pd.Series(values, dtype=values.dtype, copy=False) if values.ndim == 1 else list(values)
 

@@ -55,6 +55,7 @@ vector latent_moments(vector free, vector innovation, data array[] matrix X_mean
                       data matrix X_agreement, data int models_ccc,
                       data array[] int group_edge, data matrix wall_basis, data real onset,
                       data vector prior_mean, data matrix prior_root, data matrix precision_basis,
+                      data matrix deviations, data array[] int set_edge, data vector set_power,
                       data array[] int source, data vector count, data vector centre, data vector noise,
                       data array[] int item, data array[] int item_edge,
                       data array[] int cluster, data array[] int cluster_edge,
@@ -95,6 +96,9 @@ vector latent_moments(vector free, vector innovation, data array[] matrix X_mean
                                    item, item_edge, cluster, cluster_edge,
                                    seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
     }
+  }
+  if (rows(set_power) > 0) {
+    prior -= dot_product(set_power, log1p(run_sums(square(deviations * free), set_edge)));
   }
   out[length] += prior;
   return out;

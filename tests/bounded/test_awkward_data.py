@@ -77,8 +77,16 @@ def test_identical_columns_agree_almost_perfectly_and_a_constant_rater_not_at_al
             r"mean\[b\]: g\[T.v\].*at a bound",
         ),
         (SIMULATED[RATERS] // 8, ba.Coarsened(0, 1), "ccc ~ 1", "only two values.*kappa"),
+        (SIMULATED[:31], SCALE, "mean ~ 1 | var ~ 1 | ccc ~ g", r"ccc: g\[T.v\]"),
+        (SIMULATED.assign(a=5, b=5), SCALE, "ccc ~ 1", "ccc: Intercept"),
     ],
-    ids=["a rater missing in a group", "a group at the bound", "a 0/1 scale"],
+    ids=[
+        "a rater missing in a group",
+        "a group at the bound",
+        "a 0/1 scale",
+        "a group of one",
+        "no variation",
+    ],
 )
 def test_the_fit_says_where_the_prior_decides(data, family, formula, message):
     with pytest.warns(ba.DataWarning, match=f"prior largely decides.*{message}"):

@@ -1,9 +1,13 @@
 """What `bln` makes of its options, on simulated data."""
 
 import dataclasses
+import datetime
+import itertools
+import warnings
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 import xarray as xr
 
@@ -18,6 +22,8 @@ TRUTH = {
     "ccc": {"Intercept": 1},
 }
 SIMULATED = ba.simulate("ccc ~ x", ITEMS, RATERS, SCALE, TRUTH, seed=1)
+
+UNLINKED = pd.concat([SIMULATED, SIMULATED.rename(columns={"a": "d", "b": "e"})])
 
 
 def fit(formula="ccc ~ x", data=SIMULATED, raters=RATERS, family=SCALE, **options):
@@ -178,6 +184,49 @@ def test_a_clustered_panel_recovers_its_precisions_and_intracluster_correlations
     assert posterior["precision"].mean(("chain", "draw")).argmin("rater") == 3
 
 
+def test_many_raters_with_few_ratings_each_are_not_taken_to_disagree():
+    raters, gaps = list(range(16)), []
+    rated = np.zeros((80, 16), dtype=bool)
+    rated[np.arange(80), np.arange(80) % 16] = rated[
+        np.arange(80), (np.arange(80) + 1 + np.arange(80) // 16) % 16
+    ] = True
+    for seed in range(3):
+        data = ba.simulate("ccc ~ 1", 80, raters, ba.Normal(), {"ccc": np.arctanh(0.8)}, seed=seed).where(
+            rated
+        )
+        with warnings.catch_warnings(action="ignore", category=ba.ConvergenceWarning):
+            draws = fit("ccc ~ 1", data, raters, ba.Normal(), draws=100).posterior["beta_ccc"]
+        gaps.append(np.tanh(draws.mean()) - ba.ccc(data, raters)["estimate"])
+    assert abs(np.mean(gaps)) < 0.04  # independent priors on the raters leave it 0.13 short
+
+
+def test_pairs_in_a_joint_fit_agree_with_fits_of_each_pair_alone():
+    raters, truth = list("abde"), {"mean[a]": 0.4, "var[b]": 0.5, "ccc": 0.8}
+    data = ba.simulate(
+        "ccc ~ 1", 400, raters, ba.Continuous(), truth, precision=[1.5, 0.5, -0.5, -1.5], seed=1
+    )
+    joint = fit("ccc ~ 1", data, raters, ba.Continuous(), draws=300).agreement()["latent_ccc"]
+    assert np.ptp(joint.mean(("chain", "draw")).values) > 0.25
+    for pair in itertools.combinations(raters, 2):
+        alone = np.tanh(fit("ccc ~ 1", data, pair, ba.Continuous(), draws=300).posterior["beta_ccc"])
+        assert abs(joint.sel(pair=" - ".join(pair)).mean() - alone.mean()) < alone.std()
+
+
+def test_a_polars_table_with_dates_and_pivoted_rater_names_are_taken(base):
+    table = polars.DataFrame(SIMULATED.to_dict("list")).with_columns(visit=datetime.date(2020, 1, 1))
+    assert fit(data=table).posterior.equals(base.posterior)
+    names = [("score", "a"), ("score", "b")]
+    pivoted = SIMULATED[RATERS].set_axis(pd.MultiIndex.from_tuples(names), axis=1)
+    assert fit("ccc ~ 1", pivoted, names, draws=100).posterior["rater"].values.tolist() == names
+
+
+def test_new_rows_may_lack_a_raters_covariate_where_they_lack_the_rating():
+    data = SIMULATED.assign(**{"w[a]": SIMULATED["x"], "w[b]": SIMULATED["x"]})
+    data.loc[:4, ["a", "w[a]"]] = np.nan
+    found = fit("mean ~ w", data, draws=100)
+    assert found.predict(data).equals(found.predict())
+
+
 def test_a_quadrature_that_is_too_coarse_is_refined_unasked(monkeypatch):
     family = ba.Coarsened(0, 4)
     data = ba.simulate("ccc ~ 1", 2000, RATERS, family, {"ccc": 1.7}, seed=1)
@@ -209,6 +258,14 @@ def test_chains_run_in_batches_differ_from_each_other(monkeypatch):
         ({"formula": "ccc ~ a"}, ba.FormulaError, "rater's scores"),
         ({"formula": "ccc ~ x + I(2 * x)"}, ba.DataError, "collinear"),
         ({"formula": "mean[a] ~ x", "exchangeable": True}, ba.FormulaError, "Exchangeable"),
+        ({"exchangeable": "False"}, ba.ArgumentError, "True or False"),
+        ({"cluster": SIMULATED["g"]}, ba.ArgumentError, "names of columns"),
+        ({"data": SIMULATED.assign(a=7, b=7), "family": ba.Normal()}, ba.DataError, "scores are the same"),
+        (
+            {"data": UNLINKED, "raters": list("abde")},
+            ba.DataError,
+            "links the raters 'a', 'b' to .* 'd', 'e'",
+        ),
         ({"raters": ["a", "a"]}, ba.ArgumentError, "twice"),
         ({"family": "binomail"}, ba.ArgumentError, "Did you mean 'Binomial'"),
         ({"family": [SCALE, ba.Coarsened(0, 10)]}, ba.ArgumentError, "same bounds"),

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, special, stats
+from scipy import linalg, optimize, special, stats
 
 import boundagree as ba
 from boundagree.bounded.coordinates import Coordinates
@@ -61,6 +61,9 @@ def parameters(target, whitened):
         for name, values in point.items()
         if name != "icc"
     )
+    if "precision" in point:
+        contrasts = linalg.helmert(len(point["precision"])) @ point["precision"]
+        log_prior += stats.multivariate_t(0 * contrasts, 0.3**2, df=1).logpdf(contrasts)
     return point, log_prior + log_jacobian
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, partial
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -176,16 +176,14 @@ def refuse(
 def to_latent(scores: FloatArray, lower: float, upper: float) -> FloatArray:
     """The logit of a score's place between the bounds, which are themselves infinite."""
     with np.errstate(divide="ignore"):
-        return np.log(scores - lower) - np.log(upper - scores)
+        inside = scores.clip(lower, upper)
+        return np.log(inside - lower) - np.log(upper - inside)
 
 
 @cache
 def logistic_scale(lower: float, upper: float) -> Scale:
     """Scores between the bounds that are not rounded."""
-    return Smooth(
-        lambda latent: from_latent(latent, lower, upper),
-        lambda scores: to_latent(scores.clip(lower, upper), lower, upper),
-    )
+    return Smooth(*(partial(map_, lower=lower, upper=upper) for map_ in (from_latent, to_latent)))
 
 
 def from_latent(latent: FloatArray, lower: float, upper: float) -> FloatArray:

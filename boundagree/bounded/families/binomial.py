@@ -19,6 +19,7 @@ from boundagree.errors import ArgumentError, ScoreError
 from boundagree.inputs.covariates import own_column
 from boundagree.inputs.table import describe_rows, numbers
 
+MAX_TRIALS = 10_000_000
 MOST_SAMPLED = 5_000  # items; Stan writes out every sampled logit
 
 
@@ -84,6 +85,11 @@ class Binomial(Family):
                     where = describe_rows(frame, bad, trials)
                     raise ScoreError(f"{name!r} must hold whole numbers of trials, none negative ({where}).")
             result[:, r] = np.round(trials)
+        if (result > MAX_TRIALS).any():
+            raise ScoreError(
+                f"Trials are limited to {MAX_TRIALS:,}. With more, binomial noise is negligible: divide the "
+                "counts by their trials and use ba.Continuous."
+            )
         return result
 
     def read(self, frame: pd.DataFrame, raters: Sequence[Hashable]) -> Ratings:

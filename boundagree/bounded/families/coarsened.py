@@ -107,6 +107,10 @@ class Coarsened(_Classes):
 
     def __post_init__(self) -> None:
         check_bounds(self.lower, self.upper)
+        if not isinstance(self.step, Real):
+            raise ArgumentError(
+                f"`step` must be one number, not {self.step!r}. For unequal classes use `breaks`."
+            )
         if (self.step != 1) + (self.breaks is not None) + (self.limits is not None) > 1:
             raise ArgumentError("Give only one of `step`, `breaks` and `limits`.")
         if self.limits is not None:
@@ -114,7 +118,7 @@ class Coarsened(_Classes):
                 raise ArgumentError("`limits` must name two columns, as in limits=('lo', 'hi').")
             object.__setattr__(self, "limits", tuple(self.limits))
         elif self.breaks is not None:
-            breaks = np.asarray(self.breaks)
+            breaks = pd.Series(self.breaks).to_numpy()
             if (
                 breaks.ndim != 1
                 or breaks.dtype.kind not in "iuf"
@@ -127,8 +131,7 @@ class Coarsened(_Classes):
                 )
             object.__setattr__(self, "breaks", tuple(breaks.tolist()))
         else:
-            usable = isinstance(self.step, Real) and self.step > 0
-            steps = (self.upper - self.lower) / self.step if usable else 0
+            steps = (self.upper - self.lower) / self.step if self.step > 0 else 0
             if not 0.5 < steps <= MAX_CLASSES or abs(steps - round(steps)) > 1e-6:
                 raise ArgumentError(
                     f"`step` must divide {self.lower:g} to {self.upper:g} into a whole number of steps, at "
@@ -213,6 +216,9 @@ class Coarsened(_Classes):
             f"Each needs {names[0]!r} below {names[1]!r}, with the score between them. Widen an exact score "
             "by half the unit to which it was recorded.",
         )  # fmt: skip
+        unscored = np.isnan(scores) & ~np.isnan(low + high)
+        remedy = "Give each a score inside its interval, such as the midpoint, or blank its limits too."
+        refuse(frame, rater, unscored, scores, "missing although their limits are given", remedy)
         says_nothing = np.isnan(scores) | ((low == self.lower) & (high == self.upper))
         limits = to_latent(np.column_stack([low, high]), self.lower, self.upper)
         return np.where(says_nothing, np.nan, scores), np.where(says_nothing[:, None], np.nan, limits)

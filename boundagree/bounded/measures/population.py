@@ -95,7 +95,7 @@ def new_items(model: Model, frame: pd.DataFrame) -> Items:
     described = any(map(has, family.columns(raters))) or not family.columns(raters)
     count = frequencies(frame, model.counts_column if has(model.counts_column) else None)
     return Items(
-        *model.predictors.at(frame),
+        *model.predictors.at(model.completed(frame)),
         count.astype(float),
         family.read_trials(frame, raters) if described else None,
         groups(frame, model.cluster_column)[0] if has(model.cluster_column) else None,
