@@ -6,6 +6,7 @@ import re
 import tempfile
 import threading
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -21,6 +22,7 @@ from record import duration, figure, timed, verdict
 import boundagree as ba
 from boundagree.bounded.coordinates import Coordinates
 from boundagree.bounded.priors import build_prior
+from boundagree.bounded.sampler import chains_at_once
 from boundagree.bounded.target import build_target
 from boundagree.engines.engine import Engine, open_engine
 from boundagree.engines.sampling import Run
@@ -103,7 +105,7 @@ def _probe(make_case, engines):
                 worker.on_line = lines.append
                 run = _long_enough(inits, seconds)
             seen.clear()
-            draws = engine.sample(target.data, run)
+            draws = engine.sample(target.data, replace(run, at_once=chains_at_once(target)))
             each = _per_gradient(lines, draws) if name == "cmdstan" else seconds
             rows.append({"contender": name, "seconds": each, "megabytes": max([preparing, *seen]) + kept})
     return rows

@@ -59,8 +59,7 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
     random = np.random.default_rng(seed)
     run, best, effort = _first_run(target, chains, draws, random), None, 0.0
     for attempt in range(1, MAX_ATTEMPTS + 1):
-        at_once = max(int(_CHAIN_BYTES / _BYTES_PER_TERM[target.engine.name] / _terms(target)), 1)
-        result = target.engine.sample(target.data, replace(run, at_once=at_once))
+        result = target.engine.sample(target.data, replace(run, at_once=chains_at_once(target)))
         points = _telling_points(target, result)
         found = _check(target, result, points, attempt)
         if best is None or found.diagnostics.rank() < best.diagnostics.rank():
@@ -99,6 +98,11 @@ def _terms(target: Target) -> int:
     """The size of one gradient. Effort is not counted in time, so that a seed fixes the draws."""
     cells = len(target.layout.cells) + target.likelihood.nodes + target.shared["G"]
     return 200 + cells + 2 * sum(target.sizes.values())
+
+
+def chains_at_once(target: Target) -> int:
+    """How many chains fit in memory together."""
+    return max(int(_CHAIN_BYTES / _BYTES_PER_TERM[target.engine.name] / _terms(target)), 1)
 
 
 def _seed(random: np.random.Generator) -> int:
