@@ -1,7 +1,8 @@
 """Covariance, degrees of freedom and tests that allow for clustered items."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ class Robust:
         return float(scipy.special.fdtrc(k, df - k + 1, wald * (df - k + 1) / (df * k)))
 
 
-def cluster_names(cluster: str | Sequence[str] | None) -> list[str]:
+def cluster_names(cluster: Any) -> list[str]:
     """The `cluster=` argument as a list of no, one or two column names."""
     if cluster is None:
         return []
