@@ -54,7 +54,7 @@ def cluster_names(cluster: Any) -> list[str]:
             f"cluster takes one column, or two different ones that are crossed, not {names}. "
             "Of nested clusters, give only the outermost."
         )
-    return names  # type: ignore[return-value]
+    return names
 
 
 def count_clusters(clusters: Clusters) -> dict[str, int]:
