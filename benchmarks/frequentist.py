@@ -1,5 +1,6 @@
 """Log-linear models, kappa, the CCC and the import. Each contender gives its seconds and one estimate."""
 
+import compileall
 import sys
 import tempfile
 from functools import partial
@@ -98,6 +99,7 @@ def ccc(n, budget):
 
 
 def imports(n, budget):
+    compileall.compile_dir(Path(ba.__file__).parent, quiet=1)  # as pip does, and did for the libraries
     script = "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
     names = (OURS, "pandas, xarray, formulaic")
     turns = range(1 + int(6 * budget))
