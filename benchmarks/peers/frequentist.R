@@ -18,7 +18,8 @@ vcd_kappa <- function() {
 call <- switch(given[1],
   "xtabs + glm" = loglinear,
   "vcd" = vcd_kappa,
-  "epi.kappa" = function() epiR::epi.kappa(table(data$a, data$b), method = "cohen")$kappa$est,
+  # Integer counts of this size overflow in epi.kappa.
+  "epi.kappa" = function() epiR::epi.kappa(table(data$a, data$b) + 0, method = "cohen")$kappa$est,
   "epi.ccc" = function() epiR::epi.ccc(data$a, data$b)$rho.c$est
 )
 if (given[1] != "epi.ccc") data[c("a", "b")] <- lapply(data[c("a", "b")], factor)
