@@ -1,12 +1,13 @@
 """From the user's formula and data to a fitted log-linear model."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from boundagree.arrays import BoolArray
+from boundagree.arrays import BoolArray, IntArray
 from boundagree.categorical.cells import BUILT_IN, make_scale
 from boundagree.categorical.fit import fit_formula
 from boundagree.categorical.formula import PAIR, Formula, complete, read_formula
@@ -16,7 +17,8 @@ from boundagree.clusters import cluster_names, count_clusters
 from boundagree.errors import ArgumentError, DataError, FormulaError, suggest
 from boundagree.inputs.categories import read_categories, table_to_frame
 from boundagree.inputs.covariates import covariates, locate, refuse_scores
-from boundagree.inputs.table import as_frame, check_raters, choose_rows, frequencies, groups
+from boundagree.inputs.pooling import read_pooled
+from boundagree.inputs.table import as_frame, check_raters, choose_rows, groups
 from boundagree.inputs.terms import parse_sides
 
 # Margins fitted to tables of n items inflate a log odds ratio by about 1/n of itself, or more.
@@ -100,7 +102,9 @@ def loglinear(
     raters = check_raters(frame, raters)
     model = read_formula(written, tuple(map(str, raters)), left)
     _check_names(model, frame, counts)
-    sample, note = _read_sample(model, frame, raters, counts, levels, scores, cluster)
+    used = [*raters, *(own for name in model.variables if (own := locate(frame, name)) is not None)]
+    read = partial(_read_sample, model, raters, levels, scores, cluster)
+    sample, note = read_pooled(frame, used + cluster_names(cluster), counts, read)
     model = complete(model, sample.scale, strict)
     _check_pairs(model, sample)
     return LogLinearFit(fit_formula(model, sample), note)
@@ -133,15 +137,15 @@ def _check_names(formula: Formula, frame: pd.DataFrame, counts: Hashable | None)
 
 def _read_sample(
     formula: Formula,
-    frame: pd.DataFrame,
     raters: Sequence[Hashable],
-    counts: Hashable | None,
     levels: Iterable[Any] | None,
     scores: Any,
     cluster: str | Sequence[str] | None,
+    frame: pd.DataFrame,
+    weights: IntArray,
 ) -> tuple[Sample, str]:
     """The usable items, and a sentence on those left out."""
-    categories, weights = read_categories(frame, raters, levels), frequencies(frame, counts)
+    categories = read_categories(frame, raters, levels)
     values = covariates(frame, [name for name in formula.variables if name != PAIR or len(raters) == 2])
     clusters = {name: groups(frame, name)[0] for name in cluster_names(cluster)}
     missing: dict[Hashable, BoolArray] = {name: pd.isna(column.array) for name, column in values.items()}

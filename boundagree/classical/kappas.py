@@ -10,7 +10,7 @@ import pandas as pd
 import scipy
 import xarray as xr
 
-from boundagree.arrays import FloatArray
+from boundagree.arrays import FloatArray, IntArray
 from boundagree.classical.estimates import (
     Estimate,
     Measured,
@@ -19,14 +19,14 @@ from boundagree.classical.estimates import (
     wald,
     why_no_interval,
 )
-from boundagree.classical.items import Items, read_frame, read_study
-from boundagree.classical.pooling import pool_rows
+from boundagree.classical.items import Items, Study, read_frame, read_study
 from boundagree.classical.results import tabulate
 from boundagree.classical.sample import expected_disagreement, pair_weights
-from boundagree.clusters import count_clusters
-from boundagree.errors import ArgumentError, DataError, suggest
+from boundagree.clusters import cluster_names, count_clusters
+from boundagree.errors import ArgumentError, suggest
 from boundagree.inputs.categories import Categories, read_categories, table_to_frame
-from boundagree.inputs.table import check_level, check_raters, frequencies
+from boundagree.inputs.pooling import read_pooled
+from boundagree.inputs.table import check_level, check_raters
 from boundagree.inputs.values import tidy
 
 _POWERS = {"linear": 1, "quadratic": 2}
@@ -99,16 +99,13 @@ def kappa(
         data, raters, counts = table_to_frame(data, levels)
     frame = read_frame(data, raters, by, counts, cluster)
     names = check_raters(frame, raters)
-    if counts is None and cluster is None:
-        rows, frequency = pool_rows(frame, names if by is None else [*names, by])
-    else:
-        rows, frequency = frame, frequencies(frame, counts)
-    try:
-        categories = read_categories(rows, names, levels)
-    except DataError:
-        read_categories(frame, names, levels)  # raises the same error, but counts every row at fault
-        raise
-    study = read_study(rows, names, categories.codes, categories.codes >= 0, by, frequency, cluster)
+
+    def read(rows: pd.DataFrame, frequency: IntArray) -> tuple[Categories, Study]:
+        found = read_categories(rows, names, levels)
+        return found, read_study(rows, names, found.codes, found.codes >= 0, by, frequency, cluster)
+
+    used = [*names, *[by] * (by is not None), *cluster_names(cluster)]
+    categories, study = read_pooled(frame, used, counts, read)
     penalty = _penalties(weights, categories)
     cohen = len(names) == 2 and method == "conger"
     if not cohen and not np.allclose(penalty, penalty.T):

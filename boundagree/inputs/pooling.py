@@ -1,36 +1,55 @@
 """One counting pass that shrinks a long table of categories before it is read."""
 
-from collections.abc import Hashable, Sequence
+import contextlib
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from boundagree.arrays import IntArray
-from boundagree.inputs.table import column
-from boundagree.inputs.values import distinct_values
+from boundagree.errors import DataError
+from boundagree.inputs.table import column, frequencies
+from boundagree.inputs.values import blank, distinct_values
 
 _SAMPLED = 10_000
 
+Result = TypeVar("Result")
 
-def pool_rows(frame: pd.DataFrame, names: Sequence[Hashable]) -> tuple[pd.DataFrame, IntArray]:
+
+def read_pooled(
+    frame: pd.DataFrame,
+    names: Sequence[Hashable],
+    counts: Hashable | None,
+    read: Callable[[pd.DataFrame, IntArray], Result],
+) -> Result:
+    """`read(rows, frequencies)`, on few rows if it uses only the columns `names` and their values repeat."""
+    if counts is None and len(frame) >= 2 * _SAMPLED:
+        with contextlib.suppress(DataError):  # raised again below, where it counts every row at fault
+            if pooled := _pool(frame, names):
+                return read(*pooled)
+    return read(frame, frequencies(frame, counts))
+
+
+def _pool(frame: pd.DataFrame, names: Sequence[Hashable]) -> tuple[pd.DataFrame, IntArray] | None:
     """Some of the rows, and how many rows with the same values in these columns each stands for.
 
     Rows with a missing value stand for themselves, so that a message can name them. So do those of
     combinations too rare to be in a sample, which saves a pass to look for one row of each.
     """
     n = len(frame)
-    unpooled = frame, np.broadcast_to(np.int64(1), n)
-    if n < 2 * _SAMPLED:
-        return unpooled
+    sample = np.arange(0, n, n // _SAMPLED)
+    if math.prod(_codes(column(frame, name).iloc[sample])[1].sum().item() for name in names) > _SAMPLED / 2:
+        return None
     key, complete = np.zeros(n, dtype=np.int32), np.ones(1, dtype=bool)
     for name in names:
         codes, present = _codes(column(frame, name))
         if len(complete) * len(present) > n:
-            return unpooled
+            return None
         key *= len(present)
         np.add(key, codes, out=key, casting="unsafe")
         complete = np.outer(complete, present).ravel()
-    sample = np.arange(0, n, n // _SAMPLED)
     cells, first = np.unique(key[sample], return_index=True)
     pooled = np.zeros_like(complete)
     pooled[cells] = complete[cells]
@@ -42,6 +61,8 @@ def pool_rows(frame: pd.DataFrame, names: Sequence[Hashable]) -> tuple[pd.DataFr
 
 def _codes(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Codes from 0, and which of them are a value that is not missing."""
+    if isinstance(values.dtype, pd.CategoricalDtype) and len(values.dtype.categories) < 100:
+        return values.array.codes + 1, np.append(False, ~blank(values.dtype.categories.to_series()))
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         # Small whole numbers are their own codes, which is several times faster than hashing them.
         ratings = values.to_numpy()
