@@ -137,8 +137,8 @@ def describe_inference(clusters: Clusters) -> str:
     listed = " crossed with ".join(f"{number} clusters of {name!r}" for name, number in found.items())
     names = " or ".join(map(repr, found))
     sentence = (
-        f"About raters in general if {names} says who rated, and otherwise about these raters only. "
-        f"Intervals allow for {listed}, taken as a sample of such clusters."
+        f"Intervals allow for {listed}, taken as a sample of such clusters. Inference is about these raters "
+        f"only, unless the clusters of {names} are raters: then it is about raters in general."
     )
     if min(found.values()) < FEW_CLUSTERS:
         sentence += " With so few clusters the intervals are wide and only approximate."

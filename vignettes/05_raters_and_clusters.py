@@ -94,7 +94,7 @@ print(ba.summarize(agreement["latent_ccc"])[["median", "lower", "upper"]].round(
 # ## What the clusters change
 #
 # Readers can agree well on which slides are rich in immune cells, and less well on which regions of a slide
-# are. The overall CCC mixes the two.
+# are. The overall CCC draws on both, and is no average of them: it can exceed each.
 
 # %%
 overall = agreement.sel(pair="overall", drop=True)

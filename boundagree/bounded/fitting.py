@@ -126,10 +126,6 @@ def _check_data(coordinates: Coordinates) -> None:
             f"The model has {size:,} coefficients, past the limit of {MAX_COEFFICIENTS:,}. Use fewer terms."
         )
     ratings = model.pooled.count @ model.pooled.rated
-    if not ratings.all():
-        raise DataError(
-            f"{model.raters[ratings.argmin()]!r} rated none of the items used. Remove them from `raters`."
-        )
     _check_linked(model)
     if not model.location_and_scale[1] > 0:
         raise DataError("All the scores are the same, so there is no variation to agree on.")

@@ -9,19 +9,18 @@ import numpy as np
 import pandas as pd
 
 from boundagree.arrays import BoolArray, FloatArray, IntArray
+from boundagree.bounded.absent import Given, own_columns
 from boundagree.bounded.families.base import Family, Ratings
 from boundagree.bounded.families.choice import as_family
 from boundagree.bounded.predictors import Predictors, build_predictors
 from boundagree.clusters import cluster_names
 from boundagree.errors import ArgumentError, DataError
-from boundagree.inputs.covariates import covariates, middle_value, own_column
+from boundagree.inputs.covariates import covariates
 from boundagree.inputs.formula import parse_bounded
 from boundagree.inputs.table import (
     as_frame,
-    blank,
     check_raters,
     choose_rows,
-    column,
     distinct_rows,
     frequencies,
     groups,
@@ -31,12 +30,16 @@ from boundagree.inputs.table import (
 
 @dataclass(frozen=True)
 class Pooled:
-    """The distinct items, sorted by cluster and then by pattern, with how often each occurs."""
+    """The distinct items, sorted by cluster and then by pattern, with how often each occurs.
+
+    `guessed` marks those with a stand-in for an absent rater's covariate.
+    """
 
     ratings: Ratings
     pattern: IntArray
     cluster: IntArray | None
     count: IntArray
+    guessed: BoolArray
 
     @cached_property
     def rated(self) -> BoolArray:
@@ -48,12 +51,14 @@ class Model:
     """`data` holds the rows used, with all the user's columns; `row` and `counts` follow its order.
 
     `row` is each data row's place in `pooled`, and `counts` the number of items that it stands for.
+    `covariates` are those `given`, with stand-ins in their gaps.
     """
 
     predictors: Predictors
     family: Family
     exchangeable: bool
     data: pd.DataFrame
+    given: Given
     covariates: pd.DataFrame
     counts_column: Hashable | None
     cluster_column: Hashable | None
@@ -90,23 +95,19 @@ class Model:
         variance = max(np.average((scores - mean) ** 2, weights=weights), np.average(noise, weights=weights))
         return float(mean), float(np.sqrt(variance))
 
-    def completed(self, newdata: pd.DataFrame) -> pd.DataFrame:
-        """Other rows, where a rater's own covariate may be missing along with their rating, as in the fit."""
-        own = {own_column(v, r): r for v in self.predictors.formula.variables for r in self.raters}
-        for name in own.keys() & set(self.covariates) & set(newdata.columns):
-            if own[name] in newdata.columns:
-                unrated = blank(newdata[name]) & blank(column(newdata, own[name]))
-                values = newdata[name].astype(object).mask(unrated, middle_value(self.covariates[name]))
-                newdata = newdata.assign(**{name: values})
-        return newdata
-
     def used_columns(self) -> pd.DataFrame:
         """The columns that the model reads, cleaned, and no others."""
         names = [*self.raters, self.counts_column, *self.family.columns(self.raters)]
         columns: dict[Hashable, Any] = {n: numbers(self.data, n) for n in names if n in self.data.columns}
         if self.cluster_column in self.data.columns:
             columns[self.cluster_column] = pd.Categorical.from_codes(*groups(self.data, self.cluster_column))
-        columns |= {name: values.array for name, values in self.covariates.items()}
+        for name, values in self.given.values.items():
+            raw = self.data.get(name, values)
+            # Cleaning turns truth values into numbers and intervals into text, but groups keep their labels.
+            labelled = raw.dtype.kind == "b" or isinstance(
+                getattr(raw.dtype, "categories", 0), pd.IntervalIndex
+            )
+            columns[name] = (raw if labelled else values).array
         return pd.DataFrame(columns).set_axis(self.data.index)
 
 
@@ -122,11 +123,16 @@ def read_model(
     if not isinstance(exchangeable, bool | np.bool_):
         raise ArgumentError(f"`exchangeable` must be True or False, not {exchangeable!r}.")
     frame = as_frame(data)
-    raters = check_raters(frame, raters)
+    raters = check_raters(frame, raters, counts=counts)
     parsed, family = parse_bounded(formula, raters), as_family(family, len(raters))
     ratings, weights = family.read(frame, raters), frequencies(frame, counts)
     clean = covariates(frame, parsed.variables, raters)
     missing = {name: values.isna().to_numpy() for name, values in clean.items()}
+    own = own_columns(parsed.variables, raters, clean.columns)
+    for columns in own.values():
+        for rater, name in columns.items():
+            if not missing[name].all():
+                missing[name] = missing[name] & ~np.isnan(ratings.scores[:, raters.index(rater)])
     clusters = None
     if cluster is not None:
         if cluster_names(cluster) != [cluster] or cluster in raters:
@@ -135,13 +141,18 @@ def read_model(
         missing[cluster] = clusters < 0
     rows = choose_rows(frame, ~np.isnan(ratings.scores), missing, weights, min_ratings=1)
     keep = slice(None) if rows.keep.all() else np.flatnonzero(rows.keep)
-    frame, clean, weights = frame.iloc[keep].copy(), clean.iloc[keep], weights[keep]
+    frame, weights = frame.iloc[keep].copy(), weights[keep]
+    _check_rated(raters, ratings.scores[keep])
+    given = Given(clean.iloc[keep], weights, own)
+    clean, guessed = given.filled(), given.values.isna().to_numpy().any(axis=1)
     predictors = build_predictors(parsed, clean.set_axis(frame.index), weights, bool(exchangeable))
     if clusters is not None:
         clusters = distinct_rows(clusters[keep])[1]
         _check_clusters(cluster, np.bincount(clusters, weights))
 
     keys = [predictors.pattern, ratings.scores[keep]]
+    if guessed.any():
+        keys.append(guessed)
     if family.columns(raters):  # otherwise the scores settle the evidence
         keys += [ratings.evidence[keep], ratings.trials[keep]]
     first, row = distinct_rows(*([] if clusters is None else [clusters]), *keys)
@@ -151,10 +162,17 @@ def read_model(
         predictors.pattern[first],
         None if clusters is None else clusters[first],
         np.bincount(row, weights).astype(np.int64),
+        guessed[first],
     )
     return Model(
-        predictors, family, bool(exchangeable), frame, clean, counts, cluster, weights, row, pooled, rows.note
-    )
+        predictors, family, bool(exchangeable), frame, given, clean, counts, cluster, weights, row, pooled,
+        rows.note,
+    )  # fmt: skip
+
+
+def _check_rated(raters: tuple[Hashable, ...], scores: FloatArray) -> None:
+    if (idle := np.isnan(scores).all(axis=0)).any():
+        raise DataError(f"{raters[idle.argmax()]!r} rated none of the items used. Remove them from `raters`.")
 
 
 def _check_clusters(name: Hashable, sizes: np.ndarray) -> None:

@@ -39,8 +39,8 @@ def blocks_of(n: int, width: int, size: int = 250_000) -> list[slice]:
 def warn_outside_wall(share: float) -> None:
     if share > 0:
         warn(
-            f"At these covariate values, {100 * share:.3g}% of the draws ask for a CCC that their means and "
-            "variances do not allow. What depends on the correlation is NaN in those draws. Such "
+            f"At some of these covariate values, {100 * share:.3g}% of the draws ask for a CCC that their "
+            "means and variances do not allow. What depends on the correlation is NaN in those draws. Such "
             "combinations lie beyond what was fitted, so read the results with care."
         )
 
@@ -62,7 +62,7 @@ def predict(fit: "BoundedFit", newdata: Any = None) -> xr.Dataset:
         only new covariate values can cause; `cor` and `ccc` are NaN in those draws.
     """
     model, coefficients = fit.model, fit._coefficients
-    frame = model.data if newdata is None else model.completed(as_frame(newdata))
+    frame = model.data if newdata is None else model.given.completed(as_frame(newdata))[0]
     n_raters = len(model.raters)
     by_rater = ["mu", "sigma", *["loading"] * (n_raters > 2)]
     check_memory(
@@ -80,7 +80,7 @@ def predict(fit: "BoundedFit", newdata: Any = None) -> xr.Dataset:
         for name, array in values.items():
             array[draws] = getattr(latent, name).take(pattern, axis=1)
     outside = np.isnan(values["cor"]).mean(axis=0)
-    warn_outside_wall(outside.mean() if len(frame) else 0)
+    warn_outside_wall(outside.max(initial=0))
     variables = {name: (("item", "rater")[: array.ndim - 1], array) for name, array in values.items()}
     result = fit._label(variables, {"item": item_labels(frame), "rater": fit._posterior["rater"]})
     return result.assign_coords(outside_wall=("item", outside))

@@ -10,7 +10,7 @@ from boundagree.bounded.cautions import convergence_caution
 from boundagree.bounded.measures.agreement import measure, measure_names
 from boundagree.bounded.measures.heaping import heaping_caution
 from boundagree.bounded.measures.misfit import Predicted, predict_sample
-from boundagree.bounded.measures.population import fitted_items, pair_labels
+from boundagree.bounded.measures.population import fitted_items, pair_labels, stand_in_note
 from boundagree.report import Block
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def report(fit: "BoundedFit") -> list[Block]:
-    found = fit.diagnostics
+    found, notes = fit.diagnostics, (heaping_caution(fit), stand_in_note(fit.model), *fit.notes)
     return [
         "Bayesian model of agreement between "
         + ("two" if len(fit.raters) == 2 else str(len(fit.raters)))
@@ -28,7 +28,7 @@ def report(fit: "BoundedFit") -> list[Block]:
         _coefficients(fit.summary()),
         f"Largest R-hat {found.r_hat:.3f}, least effective sample size {found.ess:,.0f}, "
         f"{found.divergences} divergences.",
-        *filter(None, (convergence_caution(found), *_agreement(fit), heaping_caution(fit), *fit.notes)),
+        *filter(None, (convergence_caution(found), *_agreement(fit), *notes)),
     ]
 
 
@@ -88,7 +88,6 @@ def _interval(draws: FloatArray) -> str:
 
 
 def _misfit(fit: "BoundedFit", sample: Predicted, apart: Predicted, outside: str) -> str:
-    """Empty if the sample is as predicted."""
     own_cause = fit.family.why_raters_agree_more
     # With few clusters the sample CCC varies too much to show what the differences alone do.
     closer = bool(own_cause) and apart.too_low
@@ -99,7 +98,7 @@ def _misfit(fit: "BoundedFit", sample: Predicted, apart: Predicted, outside: str
             f"{apart.low:.3g} to {apart.high:.3g}"
         )
     if not faults:
-        return ""
+        return "Run check() before you report these: outliers and other misfit may not show here."
     more = sample.too_high or (closer and not sample.too_low)
     usual = "The usual causes are outliers, heaps at a bound or on round numbers, and a missing covariate."
     return (

@@ -106,7 +106,7 @@ def read_truth(
         if isinstance(data, Integral)
         else as_frame(data)
     )
-    if isinstance(raters, str):
+    if isinstance(raters, str) or not np.iterable(raters):
         raise ArgumentError("`raters` must be a list of names for the columns of scores.")
     parsed = parse_bounded(formula, raters)
     clean = covariates(frame, parsed.variables, raters).set_axis(frame.index)
@@ -123,7 +123,7 @@ def read_truth(
         raise ArgumentError("`precision` is for three or more raters, and needs one number for each.")
     levels = _numbers("precision", np.zeros(len(raters)) if precision is None else precision)
     if (cluster is None) != (icc is None) or (
-        icc is not None and (np.shape(icc) != (2,) or not all(0 <= c < 1 for c in icc))
+        icc is not None and (np.shape(icc) != (2,) or not all(0 <= c < 1 for c in _numbers("icc", icc)[0]))
     ):
         raise ArgumentError("Clustered items need both `cluster` and `icc`, two numbers from 0 to under 1.")
     known = Coefficients(

@@ -30,7 +30,7 @@ def heat_map(fit: Fit) -> Figure:
     pooled = len(sample.patterns) > MAX_PANELS
     residuals = pooled_residuals(fit)[:, None] if pooled else adjusted_residuals(fit)
     dependent = sample.items.clusters or (pooled and not sample.independent)
-    label = "Adjusted residual" + "\n(as if independent)" * bool(dependent)
+    label = "Adjusted residual" + "\n(clusters ignored)" * bool(dependent)
     return tables.residual_heat_map(_panels(sample, residuals), label)
 
 

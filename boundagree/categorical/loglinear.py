@@ -15,10 +15,10 @@ from boundagree.categorical.model import LogLinearFit
 from boundagree.categorical.sample import Items, Sample, pool
 from boundagree.clusters import cluster_names, count_clusters
 from boundagree.errors import ArgumentError, DataError, FormulaError, suggest
-from boundagree.inputs.categories import read_categories, table_to_frame
+from boundagree.inputs.categories import is_table, read_categories, table_to_frame
 from boundagree.inputs.covariates import covariates, locate, refuse_scores
 from boundagree.inputs.pooling import read_pooled
-from boundagree.inputs.table import as_frame, check_raters, choose_rows, groups
+from boundagree.inputs.table import as_frame, check_describes_items, check_raters, choose_rows, groups
 from boundagree.inputs.terms import parse_sides
 
 # Margins fitted to tables of n items inflate a log odds ratio by about 1/n of itself, or more.
@@ -57,8 +57,8 @@ def loglinear(
         One row per item and one column per rater. Without `raters`: a square table, or a stack of them
         as a DataArray whose other dimensions are covariates.
     raters : list of column names, optional
-        With three or more, all pairs are fitted at once: each rater has their own margins in each pair,
-        the item is the cluster, and `pair` can be a covariate.
+        Or two dimensions of a DataArray. With three or more, all pairs are fitted at once: each rater has
+        their own margins in each pair, the item is the cluster, and `pair` can be a covariate.
     levels : list, optional
         The categories from lowest to highest. Needed where order matters and the ratings are plain text.
     scores : list or dict, optional
@@ -92,8 +92,8 @@ def loglinear(
     left = left if counts is None else str(counts)
     if levels is not None and not isinstance(levels, str | set | frozenset) and isinstance(levels, Iterable):
         levels = list(levels)
-    if raters is None:
-        frame, raters, counts = table_to_frame(data, levels)
+    if is_table(data, raters):
+        frame, raters, counts = table_to_frame(data, raters, levels)
         left = None
     else:
         frame = as_frame(data)
@@ -127,6 +127,11 @@ def _check_names(formula: Formula, frame: pd.DataFrame, counts: Hashable | None)
             f"{counts!r} is given as the column of counts, so it cannot also be a rater or a covariate. "
             "If each row is one item, start the formula with '~'."
         )
+    if counts in BUILT_IN and locate(frame, str(counts)) is None:
+        raise FormulaError(
+            f"Left of '~' stands a column of counts. To let {counts} depend on a covariate x, write "
+            f"'~ x * {counts}'."
+        )
     for name in formula.variables:
         if name in BUILT_IN and locate(frame, name) is None:
             raise FormulaError(f"The term {name} can be crossed with others, but not put inside a function.")
@@ -147,6 +152,8 @@ def _read_sample(
     """The usable items, and a sentence on those left out."""
     categories = read_categories(frame, raters, levels)
     values = covariates(frame, [name for name in formula.variables if name != PAIR or len(raters) == 2])
+    for name in cluster_names(cluster):
+        check_describes_items(frame, name, "cluster column", raters)
     clusters = {name: groups(frame, name)[0] for name in cluster_names(cluster)}
     missing: dict[Hashable, BoolArray] = {name: pd.isna(column.array) for name, column in values.items()}
     missing |= {name: codes < 0 for name, codes in clusters.items()}

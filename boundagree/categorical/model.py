@@ -161,7 +161,8 @@ class LogLinearFit(Printable):
         """Test whether the odds ratios depend on a covariate, while the margins remain free to.
 
         Returns the likelihood ratio `statistic`, `df` and `p_value`. Under clustering the p-value is that
-        of Rao and Scott (doi:10.1214/aos/1176346391), and their mean `design_effect` is given too.
+        of Rao and Scott (doi:10.1214/aos/1176346391), and the result adds their mean `design_effect` and
+        the `f` statistic, with `f_df1` and `f_df2` degrees of freedom, that the p-value comes from.
 
         Examples
         --------
@@ -171,7 +172,7 @@ class LogLinearFit(Printable):
         0.0008
         """
         test = selection.covariate_test(self._fit, odds.check_agreement_variable(self._fit, variable))
-        return xr.Dataset(test.as_row(self._fit.sample))
+        return xr.Dataset(test.as_row(self._fit.sample) | test.as_f_test(self._fit.sample))
 
     def eliminate(self, alpha: float = 0.05) -> "Elimination":
         """Remove, one at a time, the term with the largest p-value above `alpha`.

@@ -22,10 +22,17 @@ class RatioTest:
     df: int
     p_value: float
     design_effect: float = np.nan
+    f_df: tuple[float, float] = (np.nan, np.nan)
 
     def as_row(self, sample: Sample) -> dict[str, float]:
         row = {"statistic": self.statistic, "df": self.df, "p_value": self.p_value}
         return row if sample.independent else row | {"design_effect": self.design_effect}
+
+    def as_f_test(self, sample: Sample) -> dict[str, float]:
+        if sample.independent:
+            return {}
+        f = self.statistic / (self.df * self.design_effect)
+        return {"f": f, "f_df1": self.f_df[0], "f_df2": self.f_df[1]}
 
 
 def is_nested(small: Fit, large: Fit) -> bool:
@@ -67,7 +74,7 @@ def added_columns_test(small: Fit, added: Columns, statistic: float) -> RatioTes
     cluster_df = effects @ robust.df / total
     spread = total**2 / (robust.covariance**2).sum()
     p_value = scipy.special.fdtrc(spread, spread * cluster_df, statistic / total)
-    return RatioTest(statistic, df, float(p_value), float(total / df))
+    return RatioTest(statistic, df, float(p_value), float(total / df), (spread, spread * cluster_df))
 
 
 def _added_scores(small: Fit, union: Design) -> FloatArray:

@@ -67,7 +67,10 @@ def _format(found: dict[str, FloatArray], index: pd.Index, digits: int) -> pd.Da
 def _coefficients(fit: Fit) -> list[Block]:
     terms = np.flatnonzero(fit.regressors.is_agreement)
     if not len(terms):
-        return ["The model has no agreement term: the ratings are independent."]
+        return [
+            "The model has no agreement term, so it takes the ratings to be independent. To let agreement "
+            "depend on a covariate x, write '~ x * exact'."
+        ]
     shown = terms[:_ROWS_SHOWN]
     found = estimate_contrasts(fit, np.eye(len(fit.to_user))[shown], 0.95)
     which = f"The first {len(shown)} of {len(terms)} agreement" if len(shown) < len(terms) else "Agreement"

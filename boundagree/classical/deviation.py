@@ -92,7 +92,7 @@ def tdi(
         raise ArgumentError("Give by= or formula=, not both: in a formula, groups are a covariate.")
     terms = parse_terms(formula)
     frame = read_frame(data, raters, counts, cluster, trials, list(terms.variables))
-    names = check_raters(frame, raters, at_most=2)
+    names = check_raters(frame, raters, at_most=2, counts=counts)
     refuse_scores(terms.variables, names)
     clean = covariates(frame, terms.variables)
     missing = {variable: values.isna().to_numpy() for variable, values in clean.items()}

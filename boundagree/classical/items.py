@@ -15,9 +15,9 @@ from boundagree.clusters import Clusters, cluster_names, robust_covariance
 from boundagree.errors import ArgumentError, DataError
 from boundagree.inputs.table import (
     as_frame,
+    check_describes_items,
     check_raters,
     choose_rows,
-    column,
     frequencies,
     groups,
     numbers,
@@ -94,11 +94,7 @@ def read_study(
     names = cluster_names(cluster)
     labelled = {}
     for role, name in [("`by` column", by)] * (by is not None) + [("cluster column", c) for c in names]:
-        column(frame, name, role)
-        if name in raters:
-            raise ArgumentError(
-                f"The {role} {name!r} holds a rater's ratings. Use a column that describes the items."
-            )
+        check_describes_items(frame, name, role, raters)
         labelled[name] = groups(frame, name)
     absent = {**(missing or {}), **{name: codes < 0 for name, (codes, _) in labelled.items()}}
     rows = choose_rows(frame, rated, absent, frequency)
@@ -131,7 +127,7 @@ def read_scores(
 ) -> Study:
     """A study of numeric scores, which are proportions if `trials` is given."""
     frame = read_frame(data, raters, by, counts, cluster, trials)
-    names = check_raters(frame, raters)
+    names = check_raters(frame, raters, counts=counts)
     if trials is None:
         scores = np.array([numbers(frame, rater) for rater in names]).T
     else:

@@ -24,7 +24,7 @@ from boundagree.classical.results import tabulate
 from boundagree.classical.sample import expected_disagreement, pair_weights
 from boundagree.clusters import cluster_names, count_clusters
 from boundagree.errors import ArgumentError, suggest
-from boundagree.inputs.categories import Categories, read_categories, table_to_frame
+from boundagree.inputs.categories import Categories, is_table, read_categories, table_to_frame
 from boundagree.inputs.pooling import read_pooled
 from boundagree.inputs.table import check_level, check_raters
 from boundagree.inputs.values import tidy
@@ -58,7 +58,7 @@ def kappa(
         One row per item. An item needs two ratings; the others may be missing. Without `raters`,
         a square table (crosstab or array) or a stack of them (DataArray).
     raters : list of str, optional
-        The columns of ratings.
+        The columns of ratings, or two dimensions of a DataArray.
     by, counts, cluster, level, pairs, reference
         As for `ccc`.
     weights : {None, "linear", "quadratic"} or matrix
@@ -93,12 +93,12 @@ def kappa(
     level = check_level(level)
     if method not in _METHODS:
         raise ArgumentError(f"There is no method {method!r}. {suggest(method, _METHODS)}")
-    if raters is None:
+    if is_table(data, raters):
         if counts is not None:
             raise ArgumentError("With counts=, name the columns of ratings in raters=[...].")
-        data, raters, counts = table_to_frame(data, levels)
+        data, raters, counts = table_to_frame(data, raters, levels)
     frame = read_frame(data, raters, by, counts, cluster)
-    names = check_raters(frame, raters)
+    names = check_raters(frame, raters, counts=counts)
 
     def read(rows: pd.DataFrame, frequency: IntArray) -> tuple[Categories, Study]:
         found = read_categories(rows, names, levels)

@@ -11,10 +11,11 @@ import xarray as xr
 
 from boundagree.classical.estimates import Estimate, Measured, difference, why_no_interval
 from boundagree.classical.items import Items, Study
-from boundagree.clusters import count_clusters, describe_inference
+from boundagree.clusters import FEW_CLUSTERS, count_clusters, describe_inference
 from boundagree.errors import ArgumentError, suggest, warn
 
 _PLACES_SHOWN = 5
+_FEW_DF = 3
 
 _Row = dict[str, float]
 
@@ -62,7 +63,7 @@ def tabulate(
             ]
         )
         for g, (result, items) in enumerate(zip(results, parts)):
-            if items.n and (caveat := result.caveat or why_no_interval(items)):
+            if items.n and (caveat := result.caveat or why_no_interval(items) or _dominated(result, items)):
                 group = [f"{study.by} = {labels[g]!r}"] if labels else []
                 caveats[caveat].append(", ".join(group + [pair] * pairs))
     for caveat, places in caveats.items():
@@ -89,6 +90,22 @@ def tabulate(
     }
     variables |= {key: (["contrast", *along_pair], values[:, pick]) for key, values in differences.items()}
     return xr.Dataset(variables, coords, attrs)
+
+
+def _dominated(result: Measured, items: Items) -> str:
+    """Empty unless a few out of many clusters make the interval very wide."""
+    main = result.estimates.get("estimate")
+    if (
+        main is None
+        or main.irregular  # few clusters reach beyond a high quantile even in tidy data
+        or not main.df < _FEW_DF
+        or min(count_clusters(items.clusters).values(), default=0) < FEW_CLUSTERS
+    ):
+        return ""
+    return (
+        "One or two of the clusters decide most of this estimate, so its interval has under "
+        f"{_FEW_DF} degrees of freedom and is very wide. Look for clusters with outlying scores."
+    )
 
 
 def describe(study: Study, name: str, level: float) -> dict[str, Any]:

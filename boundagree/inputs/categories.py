@@ -147,14 +147,14 @@ def _default_scores(scale: list[Any]) -> FloatArray:
 
 
 def table_to_frame(
-    data: Any, levels: Iterable[Any] | None = None
+    data: Any, raters: Any = None, levels: Iterable[Any] | None = None
 ) -> tuple[pd.DataFrame, tuple[str, str], str]:
     """A table of counts, or a stack of them, as one row per cell: (frame, raters, column of counts).
 
     Axes without labels take `levels`, or else 1..K. The other dimensions of a stack become covariates.
     """
     counts, axes, names = _axes(data)
-    row, col = _rater_axes(axes)
+    row, col = _rater_axes(counts, axes, names) if raters is None else _named_axes(names, raters)
     if axes[row] is None or axes[col] is None:
         size = counts.shape[row]
         if counts.shape[col] != size:
@@ -224,15 +224,40 @@ def _axes(data: Any) -> tuple[FloatArray, list[pd.Index | None], list[Hashable]]
     return counts, [None] * counts.ndim, list(("stratum", None, None)[-counts.ndim :])
 
 
-def _rater_axes(axes: list[pd.Index | None]) -> tuple[int, int]:
-    """The two axes whose labels are most alike; the last two where the labels do not tell."""
-    labels = [set() if axis is None else set(map(tidy, axis)) for axis in axes]
+def is_table(data: Any, raters: Any) -> bool:
+    """Whether these are counts in a table, and not rows."""
+    return raters is None or isinstance(data, xr.DataArray)
 
-    def likeness(pair: tuple[int, int]) -> tuple[float, tuple[int, int]]:
-        first, second = labels[pair[0]], labels[pair[1]]
-        return len(first & second) / max(len(first | second), 1), pair
 
-    return max(combinations(range(len(axes)), 2), key=likeness)
+def _named_axes(names: list[Hashable], raters: Any) -> tuple[int, int]:
+    given = list(raters) if isinstance(raters, list | tuple) else []
+    if len(given) != 2 or given[0] == given[1] or not all(map(names.__contains__, given)):
+        raise ArgumentError(f"For a DataArray, `raters` must name two of its dimensions, {names}.")
+    return names.index(given[0]), names.index(given[1])
+
+
+def _rater_axes(counts: FloatArray, axes: list[pd.Index | None], names: list[Hashable]) -> tuple[int, int]:
+    """The two axes that share labels; the last two where none do.
+
+    Of several such pairs, one must have both the most similar labels and the best agreement.
+    """
+    labels = [{} if axis is None else {tidy(label): i for i, label in enumerate(axis)} for axis in axes]
+    found = {}
+    for row, col in combinations(range(len(axes)), 2):
+        if shared := labels[row].keys() & labels[col].keys():
+            table = np.nansum(counts, axis=tuple(set(range(len(axes))) - {row, col}))
+            excess = table * table.sum() - np.outer(table.sum(axis=1), table.sum(axis=0))
+            agreement = sum(excess[labels[row][label], labels[col][label]] for label in shared)
+            found[row, col] = len(shared) / len(labels[row] | labels[col]), agreement
+    if not found:
+        return len(axes) - 2, len(axes) - 1
+    best = max(found, key=found.__getitem__)
+    if all(np.less(others, found[best]).all() for pair, others in found.items() if pair != best):
+        return best
+    raise ArgumentError(
+        f"Several of the dimensions {names} share labels, so it is unclear which two are the raters. "
+        f"Name them, as in raters={[names[axis] for axis in best]}."
+    )
 
 
 def _ends_in_totals(counts: FloatArray, labels: pd.Index, axis: int) -> bool:

@@ -12,7 +12,6 @@ from boundagree.inputs.table import column, numbers, order_labels, refuse_text
 from boundagree.inputs.values import (
     MAX_NUMERIC_LABELS,
     as_number,
-    blank,
     distinct_values,
     numbers_with_strays,
 )
@@ -49,21 +48,20 @@ def covariates(
 ) -> pd.DataFrame:
     """The named covariates on a RangeIndex, with NaN where they are missing.
 
-    A name `x` that is no column stands for the columns `x[rater]`, and gives those. Where a rater gave no
-    rating, their own covariate takes their middle value, so that the item's other ratings stay in use.
+    A name `x` that is no column stands for the columns `x[rater]`, and gives those.
     """
     variables = list(dict.fromkeys(variables))
     refuse_scores(variables, raters)
     clean: dict[str, Any] = {}
     for variable in variables:
         name = locate(frame, variable)
-        own = {r: own_column(variable, r) for r in raters if own_column(variable, r) in frame.columns}
+        own = [own_column(variable, r) for r in raters if own_column(variable, r) in frame.columns]
         if name is not None or not own:
             clean[variable] = _read(frame, variable if name is None else name)
             continue
-        for (rater, name), values in zip(own.items(), _read_alike(frame, list(own.values()))):
+        for name, values in zip(own, _read_alike(frame, own)):
             if name not in variables:
-                clean[name] = _fill_unrated(frame, rater, values)
+                clean[name] = values
     return pd.DataFrame(clean, index=pd.RangeIndex(len(frame)), copy=False)
 
 
@@ -116,18 +114,3 @@ def _read_alike(frame: pd.DataFrame, names: list[str]) -> list[Any]:
         stacked = stacked.astype("category")
     values = _read(stacked.to_frame(label), label)
     return [values[i * len(frame) : (i + 1) * len(frame)] for i in range(len(names))]
-
-
-def _fill_unrated(frame: pd.DataFrame, rater: Hashable, values: Any) -> Any:
-    missing = pd.isna(values)
-    if rater not in frame.columns or missing.all() or not missing.any():
-        return values
-    values = values.copy()
-    values[missing & blank(column(frame, rater))] = middle_value(values)
-    return values
-
-
-def middle_value(values: Any) -> Any:
-    """The middle one of the values that occur."""
-    seen = pd.Series(values).dropna().drop_duplicates().sort_values()
-    return seen.iloc[len(seen) // 2]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -74,13 +74,13 @@ def column(frame: pd.DataFrame, name: Hashable, role: str = "column") -> pd.Seri
         found = name in frame.columns
     except TypeError:
         raise ArgumentError(
-            f"The {role} must be the name of one column, not a {type(name).__name__}."
+            f"The {role} must be the name of one column, not the {type(name).__name__} {name!r:.60}."
         ) from None
     if found:
         values = frame[name]
         if isinstance(values, pd.DataFrame):
             raise DataError(f"The data have {values.shape[1]} columns named {name!r}. Rename all but one.")
-        return values
+        return values if getattr(values.dtype, "isnative", True) else values.astype(values.dtype.name)
     levels = [level for level in frame.index.names if level is not None]
     if levels.count(name) == 1:
         return pd.Series(frame.index.get_level_values(name), frame.index, name=name)
@@ -90,10 +90,24 @@ def column(frame: pd.DataFrame, name: Hashable, role: str = "column") -> pd.Seri
     raise DataError(f"The {role} {name!r} is not in the data. {remedy}")
 
 
-def check_raters(frame: pd.DataFrame, raters: Any, at_most: int | None = None) -> tuple[Hashable, ...]:
-    """The names of two or more different columns."""
+def check_describes_items(frame: pd.DataFrame, name: Hashable, role: str, raters: Sequence[Hashable]) -> None:
+    """Refuse a column that is absent, or that holds ratings."""
+    column(frame, name, role)
+    if name in raters:
+        raise ArgumentError(
+            f"The {role} {name!r} holds a rater's ratings. Use a column that describes the items."
+        )
+
+
+def check_raters(
+    frame: pd.DataFrame, raters: Any, at_most: int | None = None, counts: Any = None
+) -> tuple[Hashable, ...]:
+    """The names of two or more different columns, none of them the column of `counts`."""
     if isinstance(raters, str | set | frozenset | pd.DataFrame) or not isinstance(raters, Iterable):
-        raise ArgumentError("`raters` must be a list of column names, such as raters=['first', 'second'].")
+        raise ArgumentError(
+            "`raters` must be a list of column names, such as raters=['first', 'second']. "
+            "Data with one row per rating need ba.widen() first."
+        )
     names = tuple(name.item() if isinstance(name, np.generic) else name for name in raters)
     for name in names:
         column(frame, name, "rater")
@@ -104,6 +118,11 @@ def check_raters(frame: pd.DataFrame, raters: Any, at_most: int | None = None) -
     if len(set(map(str, names))) < len(names):
         twice = max(map(str, names), key=list(map(str, names)).count)
         raise ArgumentError(f"`raters` names {twice!r} twice. Each rater needs a column of their own.")
+    if isinstance(counts, Hashable) and counts in names:
+        raise ArgumentError(
+            f"{counts!r} holds a rater's ratings, so it cannot also say how many items each row stands for. "
+            "If each row is one item, give no counts."
+        )
     return names
 
 
@@ -162,10 +181,12 @@ def refuse_text(
         remedy = "If the comma is a decimal mark, read the file with decimal=','; if not, thousands=','."
     else:
         remedy = "Correct them, or replace them with NaN if they mean a missing value (na_values= in pandas)."
+    if all(text):
+        otherwise += " If the column says who rated, in data with one row per rating, use ba.widen() first."
     cells = pd.Series([*found, None], dtype=object).to_numpy()[codes]
     raise ScoreError(
         f"{name!r} should hold numbers, but has something else in {plural(bad.sum(), 'row')} "
-        f"({describe_rows(frame, bad, cells)}). {remedy} {otherwise}".strip()
+        f"({describe_rows(frame, bad, cells)}). {remedy} {otherwise.strip()}".strip()
     )
 
 

@@ -105,8 +105,9 @@ def check(fit: "BoundedFit") -> Figure:
     expected = (np.arange(len(p_values)) + 0.5) / len(p_values)
     ax.plot(expected, p_values, "o", color=INK, markersize=3, markerfacecolor="none", markeredgewidth=0.6)
     ax.set(xlabel="Uniform quantile", ylabel="Mann\N{EN DASH}Whitney p-value", aspect="equal")
-    verdict = "no evidence of misfit" if found["passed"] else "the model does not fit"
-    ax.set_title(f"All checks together: {verdict}\n(p = {float(found['p_value']):.2g})")
+    # The verdict rests on other tests too, so the points can follow the line although the model fails.
+    verdict = f"All checks together, p = {float(found['p_value']):.2g}. {found['verdict'].item()}"
+    ax.set_title(plain(textwrap.fill(textwrap.shorten(verdict, 200), 52)), fontsize="small", loc="left")
     return canvas
 
 

@@ -91,3 +91,15 @@ def test_arviz_takes_the_datatree(reference):
         fit.summary()["mean"].tolist()
     )
     assert arviz_stats.loo(tree).elpd == pytest.approx(float(fit.loo()["elpd_loo"]), abs=0.3)
+
+
+def test_groups_keep_their_labels(tmp_path):
+    items = pd.DataFrame({"old": np.arange(48) > 20, "band": pd.cut(np.arange(48) % 4, 2)})
+    data = ba.simulate("ccc ~ 1", items, ["a", "b"], ba.Continuous(), {"ccc": 0.8}, seed=1)
+    fit = ba.bln(
+        "ccc ~ old + band", data, ["a", "b"], ba.Continuous(), chains=2, draws=150, seed=1, engine="embedded"
+    )
+    fit.save(tmp_path / "fit.nc")
+    loaded = ba.load(tmp_path / "fit.nc")
+    assert list(map(str, loaded.agreement(by="old")["old"].values)) == ["False", "True"]
+    assert loaded.agreement(by="band").identical(fit.agreement(by="band"))

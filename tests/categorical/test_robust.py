@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from scipy import stats
 
 import boundagree as ba
 from boundagree.categorical.compare import compare_models
@@ -149,3 +150,15 @@ def test_five_readers_of_real_slides_are_less_certain_by_slide(real_data):
     )
     assert slides.estimate.item() == pytest.approx(items.estimate.item())
     assert slides.lower.item() < items.lower.item()
+
+
+def test_a_clustered_test_gives_the_f_statistic_behind_its_p_value(simulated):
+    found = ba.loglinear("~ g * (exact + association)", simulated(), AB, cluster="site").test("g")
+    assert stats.f.sf(found.f, found.f_df1, found.f_df2) == pytest.approx(found.p_value.item())
+
+
+def test_ratings_cannot_be_the_clusters_or_the_counts(simulated):
+    with pytest.raises(ba.ArgumentError, match="holds a rater's ratings"):
+        ba.loglinear("~ exact", simulated(), AB, cluster="a")
+    with pytest.raises(ba.ArgumentError, match="holds a rater's ratings"):
+        ba.kappa(simulated(), AB, counts="a")

@@ -131,7 +131,10 @@ def test_a_group_in_one_cluster_has_no_interval(scores, measure):
 
 def test_the_result_says_which_raters_it_is_about(scores):
     assert "these raters, not raters in general" in ba.kappa(scores, AB).inference
-    assert "raters in general if 'slide' says who rated" in ba.kappa(scores, AB, cluster="slide").inference
+    assert (
+        "clusters of 'slide' are raters: then it is about raters in general"
+        in ba.kappa(scores, AB, cluster="slide").inference
+    )
 
 
 @numeric_measures

@@ -14,7 +14,7 @@ def read(first, second, levels=None):
 
 
 def tally(data, levels=None):
-    frame, raters, counts = table_to_frame(data, levels)
+    frame, raters, counts = table_to_frame(data, levels=levels)
     categories = read_categories(frame, raters, levels)
     square = np.zeros((len(categories.levels),) * 2)
     np.add.at(square, tuple(categories.codes.T), frame[counts])
@@ -102,3 +102,15 @@ def test_a_stack_finds_its_raters_wherever_they_lie(order):
 def test_what_is_not_a_table_points_to_raters(data):
     with pytest.raises(ba.DataError, match="raters="):
         table_to_frame(data)
+
+
+def test_a_stack_whose_covariate_shares_the_raters_labels_needs_them_named():
+    tables = [[[40, 10], [5, 45]], [[30, 20], [15, 35]]]
+    stack = xr.DataArray(tables, {name: [0, 1] for name in ("sex", "a", "b")}).transpose("a", "b", "sex")
+    with pytest.raises(ba.ArgumentError, match="unclear which two are the raters"):
+        ba.kappa(stack)
+    # Summed over sex, 150 of the 200 agree and 100 would by chance.
+    assert ba.kappa(stack, ["a", "b"]).estimate == pytest.approx(0.5)
+    assert ba.loglinear("~ exact", stack, ["a", "b"]).odds_ratios().estimate.item() == pytest.approx(
+        70 * 80 / 600
+    )

@@ -221,11 +221,6 @@ def test_a_covariate_with_a_column_per_rater_is_each_raters_own():
     assert second.transform(data)[:, 1:].tolist() == [[1, 1], [3, 1], [2, 1]]
 
 
-def test_a_raters_own_covariate_is_needed_only_where_they_rated():
-    data = pd.DataFrame({"a": [1, 1, 1], "b": [1, None, 1], "t[a]": [1, 2, 3], "t[b]": [5, None, None]})
-    assert covariates(data, ["t"], ["a", "b"])["t[b]"].isna().tolist() == [False, False, True]
-
-
 @settings(max_examples=400)
 @given(
     st.recursive(

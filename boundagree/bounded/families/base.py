@@ -60,6 +60,11 @@ class Family(ABC):
     def scale(self, rater: int, trials: int, as_proportion: bool) -> Scale:
         """The distribution that `observe` draws one rater's scores from."""
 
+    @property
+    def snaps(self) -> bool:
+        """Whether `read` may move a score to its class."""
+        return False
+
     def grid(self, rater: int) -> tuple[float, float, float] | None:
         """The bounds and the step, which is 0 for exact scores. None if the steps are unequal."""
         return None
@@ -160,7 +165,8 @@ def bounded_scores(frame: pd.DataFrame, name: Hashable, lower: float, upper: flo
     scores, slack = numbers(frame, name), 1e-9 * (upper - lower)
     refuse(
         frame, name, (scores < lower - slack) | (scores > upper + slack), scores,
-        f"outside {lower:g} to {upper:g}", "If these are codes for a missing score, replace them with NaN.",
+        f"outside {lower:g} to {upper:g}",
+        "If these are codes for a missing score, replace them with NaN. If not, correct the family's bounds.",
     )  # fmt: skip
     return scores.clip(lower, upper)
 

@@ -18,9 +18,10 @@ def as_family(family: Any, n_raters: int) -> Family:
         raise ArgumentError(f"`family` lists {len(family.scales)} scales for {n_raters} raters.")
     if not isinstance(family, Family):
         name = getattr(family, "__name__", family)
+        remedy = f"Call it, as in ba.{name}(...)." if str(name) in FAMILIES else suggest(name, FAMILIES)
         raise ArgumentError(
             f"`family` must describe the scale, as in ba.Coarsened(0, 100) or ba.Binomial(28); {name!r} "
-            f"does not. {suggest(name, FAMILIES)}"
+            f"does not. {remedy}"
         )
     return family
 

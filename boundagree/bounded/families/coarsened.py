@@ -79,7 +79,8 @@ class Coarsened(_Classes):
     step : float
         The spacing of the grid. Class limits lie halfway between its points.
     snap : bool
-        Put a score that is off the grid in the class that holds it, instead of refusing it.
+        Put a score that is off the grid in the class that holds it, instead of refusing it. The fit's
+        measures in score units, and its sample CCC, are then of the scores on the grid.
     breaks : sequence of float, optional
         Instead of `step`, the inner limits of unequal classes. A class may be recorded as any one value
         inside it, and is reported as its midpoint.
@@ -118,7 +119,7 @@ class Coarsened(_Classes):
                 raise ArgumentError("`limits` must name two columns, as in limits=('lo', 'hi').")
             object.__setattr__(self, "limits", tuple(self.limits))
         elif self.breaks is not None:
-            breaks = pd.Series(self.breaks).to_numpy()
+            breaks = pd.Series(list(self.breaks) if np.iterable(self.breaks) else self.breaks).to_numpy()
             if (
                 breaks.ndim != 1
                 or breaks.dtype.kind not in "iuf"
@@ -145,6 +146,10 @@ class Coarsened(_Classes):
 
     def of(self, rater: int) -> "Coarsened":
         return self
+
+    @property
+    def snaps(self) -> bool:
+        return bool(self.snap)
 
     @cached_property
     def points(self) -> FloatArray:
@@ -233,7 +238,8 @@ class CoarsenedByRater(_Classes):
     def __post_init__(self) -> None:
         if not all(isinstance(scale, Coarsened) for scale in self.scales):
             raise ArgumentError(
-                "A list of families must hold one ba.Coarsened for each rater, and nothing else."
+                "A list of families must hold one ba.Coarsened for each rater, and nothing else. "
+                "Give a rater whose scores are exact a fine grid, as in step=0.01, snap=True."
             )
         if len({(scale.lower, scale.upper) for scale in self.scales}) > 1:
             raise ArgumentError(
@@ -245,6 +251,10 @@ class CoarsenedByRater(_Classes):
 
     def of(self, rater: int) -> Coarsened:
         return self.scales[rater]
+
+    @property
+    def snaps(self) -> bool:
+        return any(scale.snaps for scale in self.scales)
 
     def arguments(self) -> dict[str, Any]:
         return {"scales": [scale.arguments() for scale in self.scales]}

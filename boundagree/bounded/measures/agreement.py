@@ -131,10 +131,16 @@ def measure(
     shape = len(coefficients), len(groups), len(pair_labels(fit.raters))
     result, outside = {name: np.empty(shape) for name in names}, np.zeros(len(groups))
     with threadpool_limits(1, "blas"):  # the products are small, and threads would only wait for each other
+        groups = [items.described() for items in groups]
         sketches = [sketch(population(items, model), coefficients) for items in groups]
         scores = None
         if set(names) - set(LATENT_MEASURES):
             scores = ScoreUnits(model, sketches, tdi if set(names) & set(QUANTILE_MEASURES) else None, within)
+            if scores.in_proportions and within is not None and within >= 1:
+                raise ArgumentError(
+                    "Counts out of unequal trials are compared as proportions, so `within` must be a "
+                    f"proportion below 1, not {within!r}."
+                )
         for g, (items, rows) in enumerate(zip(groups, sketches)):
             found = latent_measures(items, rows, coefficients) | (scores.measures(rows) if scores else {})
             beyond = np.zeros(len(coefficients), dtype=bool)
@@ -143,7 +149,7 @@ def measure(
             outside[g] = beyond.mean()
             for name in names:
                 result[name][:, g] = np.where(beyond[:, None] & (name != "bias"), np.nan, found[name])
-    warn_outside_wall(outside.mean())
+    warn_outside_wall(outside.max())
     return result, outside
 
 

@@ -145,7 +145,7 @@ def _values(model: Model, columns: list[str], values: Any) -> list[Any]:
 
 
 def _show(value: Any) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+    return f"{value:.10g}" if isinstance(value, float | bool | np.bool_) else str(value)
 
 
 def _weights(values: list[Any], weights: Any) -> tuple[list[str], FloatArray]:
@@ -168,7 +168,7 @@ def _weights(values: list[Any], weights: Any) -> tuple[list[str], FloatArray]:
                     f"{suggest(unknown[0], shown)}"
                 )
             row = [by_label.get(value, 0) for value in shown]
-        row = np.asarray(row)
+        row = pd.Series(list(row) if np.iterable(row) else row).to_numpy()
         if (
             row.shape != (len(values),)
             or row.dtype.kind not in "iuf"

@@ -51,7 +51,7 @@ def heaping_caution(fit: "BoundedFit") -> str:
     )
     families = [
         _family(*grid[:2], heaps[r].step if r in heaps else grid[2], pooled.ratings.scores[:, r])
-        if grid else "its present family"
+        if grid else f"ba.{fit.family.of(r)}"  # type: ignore[attr-defined]
         for r, grid in enumerate(grids)
     ]  # fmt: skip
     if len({name.replace(", snap=True", "") for name in families}) == 1:

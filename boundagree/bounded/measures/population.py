@@ -1,20 +1,29 @@
 """The items that a measure is about, as distinct rows with weights."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from boundagree.arrays import FloatArray, IntArray
+from boundagree.arrays import BoolArray, FloatArray, IntArray
 from boundagree.bounded.latent import Matrices
 from boundagree.bounded.model import Model
-from boundagree.errors import DataError, warn
-from boundagree.inputs.table import as_frame, describe_rows, distinct_rows, frequencies, groups, plural
+from boundagree.errors import ArgumentError, DataError, warn
+from boundagree.inputs.table import (
+    as_frame,
+    describe_rows,
+    distinct_rows,
+    frequencies,
+    groups,
+    numbers,
+    plural,
+)
 
 _MOST_TRIALS = 48  # distinct sets of trials; each needs tables of its own
+_LEAST_KNOWN = 0.2  # the share of the items that may stand for them all
 _ALIKE = 0.003  # the root mean squared change in 1 / sqrt(trials) that merging may make
 
 
@@ -22,12 +31,14 @@ _ALIKE = 0.003  # the root mean squared change in 1 / sqrt(trials) that merging 
 class Items:
     """Rows that each stand for `count` items. `pattern` is a row's place in `matrices`.
 
-    `scores` is None for items that nobody has rated, and `trials` where they are not known.
+    `scores` is None for items that nobody has rated, and `trials` where they are not known. `guessed`
+    marks rows with a stand-in for an absent rater's covariate.
     """
 
     matrices: Matrices
     pattern: IntArray
     count: FloatArray
+    guessed: BoolArray
     trials: FloatArray | None
     cluster: IntArray | None
     scores: FloatArray | None = None
@@ -42,7 +53,14 @@ class Items:
     def take(self, rows: IntArray, count: FloatArray) -> "Items":
         optional: list[Any] = [self.trials, self.cluster, self.scores]
         trials, cluster, scores = (values if values is None else values[rows] for values in optional)
-        return Items(self.matrices, self.pattern[rows], count, trials, cluster, scores)
+        return Items(self.matrices, self.pattern[rows], count, self.guessed[rows], trials, cluster, scores)
+
+    def described(self) -> "Items":
+        """Without the `guessed` rows, whose raters seem more alike than they are, if enough are left."""
+        known = np.flatnonzero(~self.guessed)
+        if len(known) == len(self.count) or self.count[known].sum() < _LEAST_KNOWN * self.count.sum():
+            return self
+        return self.take(known, self.count[known])
 
 
 @dataclass(frozen=True)
@@ -80,9 +98,22 @@ def with_overall(by_pair: FloatArray) -> FloatArray:
 def fitted_items(model: Model) -> Items:
     pooled = model.pooled
     return Items(
-        model.predictors.matrices, pooled.pattern, pooled.count.astype(float), pooled.ratings.trials,
-        pooled.cluster, pooled.ratings.scores,
+        model.predictors.matrices, pooled.pattern, pooled.count.astype(float), pooled.guessed,
+        pooled.ratings.trials, pooled.cluster, pooled.ratings.scores,
     )  # fmt: skip
+
+
+def stand_in_note(model: Model) -> str:
+    """Empty if every rater's covariates are known for every item."""
+    items = fitted_items(model)
+    if not (guessed := round(items.count[items.guessed].sum())):
+        return ""
+    return f"In {plural(guessed, 'item')}, a rater who gave no rating has no covariates either. " + (
+        "Agreement is given with the values expected from the other raters' in their place, which can "
+        "overstate it. For full sets of values, pass newdata= to agreement()."
+        if items.described() is items
+        else "The other ratings are fitted, but the model's agreement is given for the remaining items."
+    )
 
 
 def new_items(model: Model, frame: pd.DataFrame) -> Items:
@@ -91,22 +122,34 @@ def new_items(model: Model, frame: pd.DataFrame) -> Items:
         raise DataError(
             "`newdata` has no rows. Give it one for each item, or each setting of the covariates."
         )
-    family, raters, has = model.family, model.raters, frame.columns.__contains__
+    family, raters = model.family, model.raters
+    has = {*frame.columns, *filter(None, frame.index.names)}.__contains__
     described = any(map(has, family.columns(raters))) or not family.columns(raters)
     count = frequencies(frame, model.counts_column if has(model.counts_column) else None)
+    completed, guessed = model.given.completed(frame)
     return Items(
-        *model.predictors.at(model.completed(frame)),
+        *model.predictors.at(completed),
         count.astype(float),
+        guessed,
         family.read_trials(frame, raters) if described else None,
         groups(frame, model.cluster_column)[0] if has(model.cluster_column) else None,
         family.read(frame, raters).scores if described and all(map(has, raters)) else None,
     )
 
 
-def split(model: Model, by: Hashable | None, newdata: Any) -> tuple[list[Items], list[Any]]:
-    """The items of each group, and the groups' labels."""
+def split(
+    model: Model, by: Hashable | None, newdata: Any, recorded: bool = False
+) -> tuple[list[Items], list[Any]]:
+    """The items of each group, and the groups' labels.
+
+    If `recorded`, only items with a rating, and their scores as they were given and not on the family's grid.
+    """
+    if recorded and model.family.snaps and newdata is None:
+        newdata = model.data
     frame = model.data if newdata is None else as_frame(newdata)
     items = fitted_items(model) if newdata is None else new_items(model, frame)
+    if recorded and newdata is not None:
+        items = _as_recorded(items, model, frame)
     if by is None and newdata is None:
         return [items], []
     row, count = (model.row, model.counts) if newdata is None else (np.arange(len(frame)), items.count)
@@ -125,6 +168,17 @@ def split(model: Model, by: Hashable | None, newdata: Any) -> tuple[list[Items],
     present, starts = np.unique(codes[first], return_index=True)
     parts = map(items.take, np.split(row[first], starts[1:]), np.split(total, starts[1:]))
     return list(parts), [] if by is None else [labels[code] for code in present]
+
+
+def _as_recorded(items: Items, model: Model, frame: pd.DataFrame) -> Items:
+    if items.scores is None:
+        own = [name for name in model.family.columns(model.raters) if name in model.data.columns]
+        needed = list(dict.fromkeys([*model.raters, *own]))
+        raise ArgumentError(f"The table describes scores, so `newdata` needs the columns {needed}.")
+    unrated, scores = np.isnan(items.scores), items.scores
+    if model.family.snaps:
+        scores = np.where(unrated, np.nan, np.column_stack([numbers(frame, rater) for rater in model.raters]))
+    return replace(items, scores=scores, count=items.count * ~unrated.all(axis=1))
 
 
 def population(items: Items, model: Model) -> Population:

@@ -10,7 +10,6 @@ from boundagree.arrays import FloatArray
 from boundagree.bounded.measures.agreement import measure
 from boundagree.bounded.measures.population import Items, split
 from boundagree.classical.concordance import ccc
-from boundagree.errors import ArgumentError
 from boundagree.inputs.table import check_level
 
 if TYPE_CHECKING:
@@ -59,11 +58,9 @@ def agreement_table(
     [1025, 280, 363, 382]
     """
     tail = (1 - check_level(level)) / 2
-    groups, keys = split(fit.model, None, newdata)[0], [("all", "")]
-    if groups[0].scores is None:
-        raise ArgumentError(f"The table describes scores, so `newdata` needs the columns {list(fit.raters)}.")
+    groups, keys = split(fit.model, None, newdata, recorded=True)[0], [("all", "")]
     for name in dict.fromkeys(by) if isinstance(by, list | tuple) else [by] * (by is not None):
-        own, labels = split(fit.model, name, newdata)
+        own, labels = split(fit.model, name, newdata, recorded=True)
         groups, keys = groups + own, keys + [(str(name), label) for label in labels]
     draws, _ = measure(fit, groups, _MEASURES, tolerated=None if newdata is None else 0)
 

@@ -115,3 +115,27 @@ def test_the_table_takes_grouping_columns_made_after_the_fit(fit):
         (DATA["age"] <= 0).sum(),
         (DATA["age"] > 0).sum(),
     ]
+
+
+def test_the_table_describes_scores_as_recorded_and_not_as_snapped(known_fit):
+    data = pd.DataFrame(np.random.default_rng(1).integers(0, 101, (60, 2)), columns=["a", "b"])
+    family = ba.Coarsened(0, 100, step=25, snap=True)
+    table = known_fit("cor ~ 1", data, family, [[0], [0]], [[0], [0]], [1]).agreement_table()
+    (var_a, covariance), (_, var_b) = np.cov(data.T, bias=True)
+    lin = 2 * covariance / (var_a + var_b + (data.a - data.b).mean() ** 2)
+    assert table.iloc[0]["classical", "ccc"] == pytest.approx(lin)
+
+
+def test_a_tolerance_in_counts_is_refused_where_scores_are_proportions(known_fit):
+    fit = known_fit(
+        "cor ~ 1", pd.DataFrame({"n": [5, 9] * 20}), ba.Binomial("n"), [[0], [0]], [[0], [0]], [1]
+    )
+    with pytest.raises(ba.ArgumentError, match="proportion below 1"):
+        fit.agreement(within=2)
+
+
+def test_counts_in_the_index_of_new_items_weigh_them(known_fit):
+    data = pd.DataFrame({"x": [0, 1] * 20, "n": [1, 9] * 20})
+    fit = known_fit("cor ~ x", data, ba.Normal(), [[0, 0]] * 2, [[0, 0]] * 2, [0, 1], counts="n")
+    found = fit.agreement(newdata=data[:2].set_index("n")).latent_ccc
+    np.testing.assert_allclose(found, 0.9 * np.tanh(1), rtol=1e-6)

@@ -261,7 +261,7 @@ def test_new_items_outside_the_wall_keep_only_their_bias(known_fit):
         np.zeros((2, 2)),
         [0.5, 0],
     )
-    with pytest.warns(ba.BoundagreeWarning, match="50% of the draws"):
+    with pytest.warns(ba.BoundagreeWarning, match="100% of the draws"):
         found = fit.agreement(by="x", newdata={"x": [1, 10]}).isel(chain=0, draw=0, pair=0)
     assert found.outside_wall.values.tolist() == [0, 1]
     assert found.tdi.isnull().values.tolist() == found.latent_ccc.isnull().values.tolist() == [False, True]
