@@ -11,6 +11,7 @@ from boundagree.bounded.measures.agreement import measure, measure_names
 from boundagree.bounded.measures.heaping import heaping_caution
 from boundagree.bounded.measures.misfit import Predicted, predict_sample
 from boundagree.bounded.measures.population import fitted_items, pair_labels, stand_in_note
+from boundagree.inputs.table import distinct_rows
 from boundagree.report import Block
 
 if TYPE_CHECKING:
@@ -101,6 +102,12 @@ def _misfit(fit: "BoundedFit", sample: Predicted, apart: Predicted, outside: str
         return "Run check() before you report these: outliers and other misfit may not show here."
     more = sample.too_high or (closer and not sample.too_low)
     usual = "The usual causes are outliers, heaps at a bound or on round numbers, and a missing covariate."
+    matrices = fit.model.predictors.matrices
+    if fit._coefficients.link == "ccc" and len(distinct_rows(matrices.agreement)[0]) < len(matrices):
+        usual += (
+            " This formula also gives one CCC to items with different means or variances, which can pull "
+            "those together: compare it with `cor ~` in place of `ccc ~`."
+        )
     return (
         f"The model does not fit these scores: {'; and '.join(faults)}. The raters agree "
         f"{'more' if more else 'less'} than the model says. {own_cause if more and own_cause else usual} "

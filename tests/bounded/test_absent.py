@@ -33,14 +33,21 @@ def slopes(found):
     return found.posterior.beta_mean.isel(mean_term=1).mean(["chain", "draw"]).values
 
 
-@pytest.mark.parametrize(("raters", "factor"), [("ab", False), ("abc", False), ("abc", True)])
-def test_absent_ratings_leave_the_slopes_and_the_agreement_as_they_were(raters, factor):
+@pytest.mark.parametrize(
+    ("raters", "factor", "link"), [("ab", False, "ccc"), ("abc", False, "ccc"), ("abc", True, "cor")]
+)
+def test_absent_ratings_leave_the_slopes_and_the_agreement_as_they_were(raters, factor, link):
     long = long_data(raters, factor)
-    whole, part = fit(long), fit(long.drop(long.score[:N].nlargest(1).index).drop(range(N + 5, N + 25)))
+    fewer = long.drop([long.score[:N].idxmax(), *range(N + 5, N + 25)])
+    whole, part = (fit(data, f"mean ~ x | var ~ 1 | {link} ~ 1") for data in (long, fewer))
     np.testing.assert_allclose(slopes(whole), 1 + factor, rtol=0.15)
     np.testing.assert_allclose(slopes(part), slopes(whole), atol=0.04)
-    one, other = (found.agreement().latent_ccc.isel(pair=0).mean() for found in (whole, part))
+    one, other = (found.agreement().latent_ccc.isel(pair=0).mean().item() for found in (whole, part))
     assert one == pytest.approx(other, abs=0.01)
+
+
+def test_a_constant_ccc_that_the_raters_own_covariates_belie_is_named_as_a_cause_of_misfit():
+    assert "compare it with `cor ~`" in " ".join(repr(fit(long_data("abc", factor=True))).split())
 
 
 def test_such_items_are_fitted_counted_saved_and_predicted(tmp_path):

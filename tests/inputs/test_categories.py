@@ -111,6 +111,5 @@ def test_a_stack_whose_covariate_shares_the_raters_labels_needs_them_named():
         ba.kappa(stack)
     # Summed over sex, 150 of the 200 agree and 100 would by chance.
     assert ba.kappa(stack, ["a", "b"]).estimate == pytest.approx(0.5)
-    assert ba.loglinear("~ exact", stack, ["a", "b"]).odds_ratios().estimate.item() == pytest.approx(
-        70 * 80 / 600
-    )
+    odds = ba.loglinear("~ exact", stack, ["a", "b"]).odds_ratios().estimate
+    assert odds.values[0, 1] == pytest.approx(70 * 80 / (30 * 20))

@@ -123,7 +123,7 @@ def test_the_table_describes_scores_as_recorded_and_not_as_snapped(known_fit):
     table = known_fit("cor ~ 1", data, family, [[0], [0]], [[0], [0]], [1]).agreement_table()
     (var_a, covariance), (_, var_b) = np.cov(data.T, bias=True)
     lin = 2 * covariance / (var_a + var_b + (data.a - data.b).mean() ** 2)
-    assert table.iloc[0]["classical", "ccc"] == pytest.approx(lin)
+    assert table.iloc[0]["classical_ccc", "estimate"] == pytest.approx(lin)
 
 
 def test_a_tolerance_in_counts_is_refused_where_scores_are_proportions(known_fit):
