@@ -22,6 +22,9 @@ data {
   array[B + 1] int node_edge;
   matrix[2, node_edge[B + 1]] node;
   vector[node_edge[B + 1]] weight;
+  // The slope of the rules' error in each of the moments, or else empty.
+  int<lower=0> n_tilted;
+  vector[n_tilted] tilt;
 }
 parameters {
   vector[K] whitened;
@@ -36,6 +39,9 @@ model {
       source, count, centre, noise, item, item_edge, cluster, cluster_edge,
       seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
   target += moments[rows(moments)];
+  if (n_tilted > 0) {
+    target += -dot_product(tilt, head(moments, n_tilted));
+  }
   if (N2 > 0) {
     target += sampled_pairs(moments[at2[1]], moments[at2[2]], moments[at2[3]], moments[at2[4]], moments[at2[5]],
                             counts2, head(own_innovation, N2), segment(own_innovation, N2 + 1, N2));

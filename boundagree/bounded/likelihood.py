@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from boundagree.arrays import BoolArray, FloatArray, IntArray
+from boundagree.bounded.tangents import Tangents
 from boundagree.engines.engine import Engine
 from boundagree.engines.sampling import StanData
 
@@ -55,16 +56,28 @@ class Cells:
 
 @dataclass(frozen=True)
 class Trial:
-    """Where the likelihood must be right, and by how much the error of its log may vary there."""
+    """Where the likelihood must be right, and by how much the error of its log may vary there.
+
+    If `tilted`, the error's linear part is subtracted.
+    """
 
     engine: Engine
     compute_probes: Callable[[], FloatArray]
     tolerance: float
+    tilted: bool
+
+    @cached_property
+    def _spanning(self) -> FloatArray:
+        return self.compute_probes()
+
+    @cached_property
+    def tangents(self) -> Tangents | None:
+        return Tangents.across(self._spanning) if self.tilted else None
 
     @cached_property
     def probes(self) -> FloatArray:
         """Vectors of latent moments that span the posterior, the first of them central."""
-        return self.compute_probes()
+        return np.vstack([self._spanning, self.tangents.nudged]) if self.tangents else self._spanning
 
 
 @dataclass(frozen=True)
@@ -88,6 +101,14 @@ class Rule:
     weight: FloatArray
     suits: BoolArray
     arguments: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Each rule with its cells, and the slope of their error in each moment, if that is subtracted."""
+
+    blocks: list[tuple[Rule, IntArray]]
+    tilt: FloatArray
 
 
 @dataclass(frozen=True)
@@ -115,7 +136,7 @@ class Quadrature:
             )
         return np.concatenate(pieces).reshape(len(vectors), -1)
 
-    def choose(self, ladder: Sequence[Rule], trial: Trial, exact: FloatArray) -> list[tuple[Rule, IntArray]]:
+    def choose(self, ladder: Sequence[Rule], trial: Trial, exact: FloatArray) -> Choice:
         """For each cell the first rule within a limit at every probe, or else the closest.
 
         A constant error changes no posterior, and the cells' errors partly cancel. So the limit starts loose,
@@ -123,12 +144,11 @@ class Quadrature:
         """
         choice, tried = np.full((2, len(self.cells)), -1)
         error, worst = np.zeros_like(exact), np.full(len(self.cells), np.inf)
-        for limit in trial.tolerance / 4.0 ** np.arange(1, 9):
+        for limit in trial.tolerance / 4.0 ** np.arange(1, 12 if trial.tilted else 9):
             for number, rule in enumerate(ladder):
                 which = np.flatnonzero(rule.suits & (worst > limit) & (tried < number))
                 if len(which):
-                    gap = self.evaluate(rule, which, trial.probes) - exact[:, which]
-                    gap[~np.isfinite(gap)] = 1e9
+                    gap = self._errors(rule, which, trial, exact)[0]
                     better = np.abs(gap).max(axis=0) < worst[which]
                     tried[which], choice[which[better]] = number, number
                     error[:, which[better]] = gap[:, better]
@@ -140,9 +160,25 @@ class Quadrature:
             moving, extra = choice == low, len(ladder[high].weight) - len(ladder[low].weight)
             if ladder[low].arguments == ladder[high].arguments and moving.sum() * extra < _NODES_PER_BLOCK:
                 choice[moving] = high
-        return [(ladder[number], np.flatnonzero(choice == number)) for number in np.unique(choice)]
+        blocks = [(ladder[number], np.flatnonzero(choice == number)) for number in np.unique(choice)]
+        if trial.tangents is None:
+            return Choice(blocks, np.zeros(0))
+        slope = np.empty(self.cells.at.shape)
+        for rule, which in blocks:
+            slope[:, which] = self._errors(rule, which, trial, exact)[1]
+        return Choice(blocks, trial.tangents.total(slope * self.cells.count, self.cells.at))
 
-    def likelihood(self, blocks: list[tuple[Rule, IntArray]], data: StanData) -> Likelihood:
+    def _errors(self, rule: Rule, which: IntArray, trial: Trial, exact: FloatArray) -> tuple[FloatArray, Any]:
+        """What is left of those cells' errors at the probes, and the slopes that were taken out."""
+        gap, slope = self.evaluate(rule, which, trial.probes) - exact[:, which], None
+        broken = ~np.isfinite(gap).all(axis=0)
+        gap[:, broken] = 0
+        if trial.tangents:
+            gap, slope = trial.tangents.split(gap, trial.probes, self.cells.at[:, which])
+        return gap + 1e9 * broken, slope
+
+    def likelihood(self, choice: Choice, data: StanData) -> Likelihood:
+        blocks, tilt = choice.blocks, choice.tilt
         order = np.concatenate([which for _, which in blocks])
         data = data | {
             "N": len(order),
@@ -160,7 +196,7 @@ class Quadrature:
             stan = sum(
                 self.evaluate(rule, which, vectors) @ self.cells.count[which] for rule, which in blocks
             )
-            return stan - self.exact(vectors) @ self.cells.count
+            return stan - vectors[:, : len(tilt)] @ tilt - self.exact(vectors) @ self.cells.count
 
         return Likelihood(
             data, error=error, nodes=sum(len(rule.weight) * len(which) for rule, which in blocks)

@@ -15,6 +15,7 @@ from boundagree.engines.engine import Engine
 from boundagree.engines.sampling import StanData
 
 _TOLERANCE = 0.015
+_MANY_CELLS = 500
 _WIDEST = 3.0  # in the start's units: the SD taken for a direction in which the posterior is flat
 
 
@@ -38,6 +39,7 @@ class Target:
     root: FloatArray
     probes: Points
     tolerance: float
+    tilted: bool = False
 
     def moments(self, points: Points) -> FloatArray:
         """Stan's vector of latent moments at each point."""
@@ -47,9 +49,8 @@ class Target:
     @cached_property
     def likelihood(self) -> Likelihood:
         family, probes = self.coordinates.model.family, self.probes
-        return family.likelihood(
-            self.layout.cells, Trial(self.engine, lambda: self.moments(probes), self.tolerance)
-        )
+        trial = Trial(self.engine, lambda: self.moments(probes), self.tolerance, self.tilted)
+        return family.likelihood(self.layout.cells, trial)
 
     @cached_property
     def data(self) -> StanData:
@@ -104,9 +105,12 @@ def build_target(engine: Engine, coordinates: Coordinates, prior: Prior) -> Targ
     }
     root = np.diag(start.unit) / np.sqrt(model.n_items)
     nowhere = Points(np.empty(0), np.empty(0))
-    target = Target(engine, coordinates, layout, shared, start.origin, root, nowhere, _TOLERANCE).about(
-        start.origin, root
+    # Many cells first get rough rules, since only the mode shows where the error can be taken as linear.
+    many = model.family.tilts and len(model.raters) == 2 and len(layout.cells) >= _MANY_CELLS
+    target = Target(
+        engine, coordinates, layout, shared, start.origin, root, nowhere, _TOLERANCE * (100 if many else 1)
     )
+    target = target.about(start.origin, root)
     for number in range(6):
         scaled = target.root / (_WIDEST * start.unit[:, None])
         # In many dimensions a Cauchy density has a sharp peak with little mass, which would mislead.
@@ -114,5 +118,6 @@ def build_target(engine: Engine, coordinates: Coordinates, prior: Prior) -> Targ
         mode = engine.mode(data, coordinates.size, scaled.T @ scaled, settled=0.7 * (number > 0))
         if mode is None:
             break
+        target = replace(target, tolerance=_TOLERANCE, tilted=many)
         target = target.about(target.origin + target.root @ mode.point, target.root @ mode.root)
     return target

@@ -92,11 +92,11 @@ def coarsened_item(scores, mu, sigma, cor):
     return np.log(stats.multivariate_normal.cdf(high, mu, covariance(sigma, cor), lower_limit=low))
 
 
-def binomial_item(scores, mu, sigma, cor):
-    grid = np.stack(np.meshgrid(*2 * [np.linspace(-7, 7, 141)]), axis=-1)
+def binomial_item(scores, mu, sigma, cor, size=141):
+    grid = np.stack(np.meshgrid(*2 * [np.linspace(-7, 7, size)]), axis=-1)
     shares = special.expit(mu + grid @ np.linalg.cholesky(covariance(sigma, cor)).T)
     height = np.nanprod(stats.binom.pmf(scores, 12, shares) * np.where(np.isnan(scores), np.nan, 1), axis=-1)
-    return np.log((height * stats.norm.pdf(grid).prod(axis=-1)).sum() / 100)
+    return np.log((height * stats.norm.pdf(grid).prod(axis=-1)).sum() * (14 / (size - 1)) ** 2)
 
 
 def continuous_item(scores, mu, sigma, cor):
@@ -136,6 +136,22 @@ def test_density_of_two_raters(family, item, counts, tolerance, formula):
         ]
         expected.append(log_prior + (300 if counts else 1) * sum(terms))
     assert_equal_up_to_a_constant(density(target, points)[0], expected, tolerance)
+
+
+@pytest.mark.parametrize("formula", ["ccc ~ x", "cor ~ g + x"])
+def test_density_of_many_counts_is_exact_with_few_nodes(formula):
+    frame, target = make(ba.Binomial(12), formula=formula, counts="n", n=500)
+    assert target.data["tilt"].any() and target.likelihood.nodes < 30 * 500
+    points, expected = whitened_points(target) / 0.6, []
+    design = np.c_[np.ones(500), frame[formula[6:].split(" + ")]]
+    for whitened in points:
+        point, log_prior = parameters(target, whitened)
+        terms = [
+            binomial_item(scores, *moments(point, row), 71)
+            for scores, row in zip(frame[["a", "b"]].to_numpy(), design)
+        ]
+        expected.append(log_prior + 300 * sum(terms))
+    assert_equal_up_to_a_constant(density(target, points)[0], expected, 0.02)
 
 
 def test_density_of_sampled_logits_integrates_to_the_binomial_marginal():
@@ -224,6 +240,7 @@ def test_density_with_shared_effects_integrates_to_the_joint_normal(n_raters, cl
     [
         {},
         {"formula": "cor ~ g", "counts": "n"},
+        {"formula": "cor ~ x", "counts": "n", "n": 500},
         {"cluster": "c"},
         {"n_raters": 3},
         {"n_raters": 4, "cluster": "c"},
@@ -231,7 +248,7 @@ def test_density_with_shared_effects_integrates_to_the_joint_normal(n_raters, cl
     ids=str,
 )
 def test_engines_agree_on_density_and_gradient(cmdstan, tmp_path, family, options):
-    assert_engines_agree(make(family, n=24, **options)[1], tmp_path)
+    assert_engines_agree(make(family, **{"n": 24} | options)[1], tmp_path)
 
 
 @pytest.mark.cmdstan

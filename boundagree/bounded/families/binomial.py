@@ -45,6 +45,7 @@ class Binomial(Family):
     trials: Any
 
     program = "binomial"
+    tilts = True
     why_raters_agree_more = (
         "Binomial takes the raters' trials to be independent given the item, and raters who judge the very "
         "same trials can differ less than that allows. If these did, analyse the single trials with ba.kappa "
@@ -155,9 +156,10 @@ class Binomial(Family):
         mu, sigma, cor = cells.moments(trial.probes[0])
         rows = _table(evidence, mu, sigma, np.where(cells.paired, cor, 0))
         n_items = cells.count.sum()
-        # Sampling an item costs about as much as four nodes, and no cell gets by with many under twenty.
-        affordable = 4 * n_items if n_items <= MOST_SAMPLED else np.inf
-        if cells.paired.any() and 20 * len(cells) < affordable:
+        # What sampling an item costs in nodes, and the fewest nodes that cells get by with.
+        cost, fewest = (10, 4) if trial.tilted else (4, 20)
+        affordable = cost * n_items if n_items <= MOST_SAMPLED else np.inf
+        if cells.paired.any() and fewest * len(cells) < affordable:
             integrated = _integrated(cells, rows, trial)
             if integrated.nodes < affordable:
                 return integrated
@@ -168,6 +170,7 @@ class Binomial(Family):
 
 _NO_CELLS = {"N": 0, "at": np.zeros((5, 0), dtype=int), "frequency": [], "counts": np.zeros((0, 8)), "B": 0}
 _NO_CELLS |= {"cell_edge": [0], "node_edge": [0], "node": np.zeros((2, 0)), "weight": []}
+_NO_CELLS |= {"n_tilted": 0, "tilt": []}
 
 
 def _not_count(values: FloatArray) -> BoolArray:
@@ -194,7 +197,9 @@ def _sampled(cells: Cells, rows: FloatArray) -> StanData:
 
 
 def _integrated(cells: Cells, rows: FloatArray, trial: Trial) -> Likelihood:
-    counts, precision = (rows[:, ::4], rows[:, 1::4]), trial.tolerance / 20 / np.sqrt(cells.count.sum())
+    counts = rows[:, ::4], rows[:, 1::4]
+    # Slopes are differences of exact values, which magnifies their errors.
+    precision = trial.tolerance / (200 if trial.tilted else 20) / np.sqrt(cells.count.sum())
 
     def exact(vectors: FloatArray) -> FloatArray:
         return np.array([Logits(*counts, *cells.moments(v)).log_marginal(precision) for v in vectors])
@@ -203,5 +208,6 @@ def _integrated(cells: Cells, rows: FloatArray, trial: Trial) -> Likelihood:
     sizes = (2, 3, 4, 5, 7, 10, 14, 20, 30, 48)
     ladder = [Rule(*hermite_grid(size, precision * 10.0 ** (-size / 2)), everywhere) for size in sizes]
     quadrature = Quadrature("log_count_prob", "counts", rows, cells, exact, trial.engine)
-    blocks = quadrature.choose(ladder, trial, exact(trial.probes))
-    return replace(quadrature.likelihood(blocks, _sampled(cells[:0], rows[:0])), n_innovations=0)
+    choice = quadrature.choose(ladder, trial, exact(trial.probes))
+    data = _sampled(cells[:0], rows[:0]) | {"n_tilted": len(choice.tilt), "tilt": choice.tilt}
+    return replace(quadrature.likelihood(choice, data), n_innovations=0)

@@ -67,5 +67,5 @@ class Intervals(Family):
         classes = np.stack([high + low, high - low], axis=1).reshape(4, -1) / 2
         rows = np.vstack([classes, 1.0 * (high == _OPEN) - (low == -_OPEN)]).T
         quadrature = Quadrature("log_class_prob", "classes", rows, cells, exact, trial.engine)
-        blocks = quadrature.choose(ladder, trial, truth)
-        return quadrature.likelihood(blocks, {"rule": [rule.arguments["rule"] for rule, _ in blocks]})
+        choice = quadrature.choose(ladder, trial, truth)
+        return quadrature.likelihood(choice, {"rule": [rule.arguments["rule"] for rule, _ in choice.blocks]})
