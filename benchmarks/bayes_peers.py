@@ -120,11 +120,7 @@ def jags(problem, warmup, seconds, seed):
             SHRINKAGE["mean"] * problem.model.location_and_scale[1],
             SHRINKAGE["var"],
         )
-        data |= {
-            "shrinkage": np.array(scales),
-            "zero": np.zeros((n_raters - 1, 3)),
-            "identity": np.eye(n_raters - 1),
-        }
+        data |= {"shrinkage": np.array(scales), "zero": np.zeros((n_raters - 1, 3))}
         monitors += ["precision", "icc"]
         del data["pattern"]
 
