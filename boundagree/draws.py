@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import scipy
 import xarray as xr
 
 from boundagree.arrays import FloatArray
@@ -16,12 +17,23 @@ def convergence(draws: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Rank-normalised R-hat and bulk ESS of (chain, draw, column) draws (Vehtari et al. 2021)."""
     from arviz_stats.base import array_stats
 
-    # One chain is checked against itself, by halves.
-    halves = draws if len(draws) > 1 else draws[0, : draws.shape[1] // 2 * 2].reshape(2, -1, draws.shape[2])
+    # Left to rank the draws itself, ArviZ takes a quarter of a small fit's time.
+    half = draws.shape[1] // 2
+    split = np.concatenate([draws[:, :half], draws[:, -half:]])
+    bulk, tails = map(_normal_scores, (split, np.abs(split - np.median(split, axis=(0, 1)))))
     with np.errstate(all="ignore"):
-        return array_stats.rhat(halves, chain_axis=0, draw_axis=1), array_stats.ess(
-            draws, chain_axis=0, draw_axis=1
-        )
+        r_hat = np.fmax(*(array_stats.rhat(z, 0, 1, method="identity") for z in (bulk, tails)))
+        return r_hat, array_stats.ess(bulk, 0, 1, method="identity")
+
+
+def _normal_scores(draws: FloatArray) -> FloatArray:
+    """Blom's, from each column's ranks over all chains. Ties share their mean rank."""
+    n = draws.shape[0] * draws.shape[1]
+    scores = np.empty((draws.shape[2], n))
+    for own, values in zip(scores, draws.reshape(n, -1).T):
+        _, place, ties = np.unique(values, return_inverse=True, return_counts=True)
+        own[:] = scipy.special.ndtri((ties.cumsum() - (ties - 1) / 2 - 3 / 8) / (n + 1 / 4))[place]
+    return scores.T.reshape(draws.shape)
 
 
 def describe(draws: FloatArray, level: float, index: pd.Index) -> pd.DataFrame:

@@ -17,6 +17,9 @@ data {
   array[B + 1] int node_edge;
   vector[node_edge[B + 1]] node;
   vector[node_edge[B + 1]] weight;
+  // The slope of the rules' error in each of the moments, or else empty.
+  int<lower=0> n_tilted;
+  vector[n_tilted] tilt;
 }
 parameters {
   vector[K] whitened;
@@ -30,6 +33,9 @@ model {
       source, count, centre, noise, item, item_edge, cluster, cluster_edge,
       seat, seat_edge, by_seat, seat_cluster, seat_cluster_edge);
   target += moments[rows(moments)];
+  if (n_tilted > 0) {
+    target += -dot_product(tilt, head(moments, n_tilted));
+  }
   for (b in 1:B) {
     int i = cell_edge[b] + 1;
     int j = cell_edge[b + 1];

@@ -190,6 +190,8 @@ class Quadrature:
             "node_edge": np.cumsum([0, *(len(rule.weight) for rule, _ in blocks)]),
             "node": np.concatenate([rule.node for rule, _ in blocks], axis=-1),
             "weight": np.concatenate([rule.weight for rule, _ in blocks]),
+            "n_tilted": len(tilt),
+            "tilt": tilt,
         }
 
         def error(vectors: FloatArray) -> FloatArray:

@@ -171,7 +171,7 @@ def read_model(
 
 
 def _check_rated(raters: tuple[Hashable, ...], scores: FloatArray) -> None:
-    if (idle := np.isnan(scores).all(axis=0)).any():
+    if (idle := np.array([np.isnan(own).all() for own in scores.T])).any():
         raise DataError(f"{raters[idle.argmax()]!r} rated none of the items used. Remove them from `raters`.")
 
 

@@ -15,7 +15,6 @@ from boundagree.engines.engine import Engine
 from boundagree.engines.sampling import StanData
 
 _TOLERANCE = 0.015
-_MANY_CELLS = 500
 _WIDEST = 3.0  # in the start's units: the SD taken for a direction in which the posterior is flat
 
 
@@ -105,8 +104,8 @@ def build_target(engine: Engine, coordinates: Coordinates, prior: Prior) -> Targ
     }
     root = np.diag(start.unit) / np.sqrt(model.n_items)
     nowhere = Points(np.empty(0), np.empty(0))
-    # Many cells first get rough rules, since only the mode shows where the error can be taken as linear.
-    many = model.family.tilts and len(model.raters) == 2 and len(layout.cells) >= _MANY_CELLS
+    # Many items first get rough rules, since only the mode shows where the error can be taken as linear.
+    many = len(model.raters) == 2 and model.n_items >= model.family.tilts_from
     target = Target(
         engine, coordinates, layout, shared, start.origin, root, nowhere, _TOLERANCE * (100 if many else 1)
     )

@@ -1,6 +1,7 @@
 """Each program's log density against SciPy, Jacobians included, and its gradient across the engines."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -139,16 +140,20 @@ def test_density_of_two_raters(family, item, counts, tolerance, formula):
 
 
 @pytest.mark.parametrize("formula", ["ccc ~ x", "cor ~ g + x"])
-def test_density_of_many_counts_is_exact_with_few_nodes(formula):
-    frame, target = make(ba.Binomial(12), formula=formula, counts="n", n=500)
-    assert target.data["tilt"].any() and target.likelihood.nodes < 30 * 500
+@pytest.mark.parametrize(
+    ("family", "item", "nodes"),
+    [(ba.Binomial(12), partial(binomial_item, size=71), 30), (ba.Coarsened(0, 10), coarsened_item, 4)],
+    ids=["binomial", "coarsened"],
+)
+def test_density_of_many_items_is_exact_with_few_nodes(family, item, nodes, formula):
+    frame, target = make(family, formula=formula, counts="n", n=500)
+    assert target.data["tilt"].any() and target.likelihood.nodes < nodes * 500
     points, expected = whitened_points(target) / 0.6, []
     design = np.c_[np.ones(500), frame[formula[6:].split(" + ")]]
     for whitened in points:
         point, log_prior = parameters(target, whitened)
         terms = [
-            binomial_item(scores, *moments(point, row), 71)
-            for scores, row in zip(frame[["a", "b"]].to_numpy(), design)
+            item(scores, *moments(point, row)) for scores, row in zip(frame[["a", "b"]].to_numpy(), design)
         ]
         expected.append(log_prior + 300 * sum(terms))
     assert_equal_up_to_a_constant(density(target, points)[0], expected, 0.02)

@@ -35,8 +35,8 @@ class Family(ABC):
     """A way of observing latent normal scores. Subclasses are frozen dataclasses."""
 
     program: ClassVar[str]
-    tilts: ClassVar[bool] = False
-    """Whether its program can subtract the linear part of its quadrature error: see `tangents`."""
+    tilts_from: ClassVar[float] = np.inf
+    """The number of items from which it pays to subtract the quadrature's linear error: see `tangents`."""
     discrete: ClassVar[bool] = True
     """Whether `log_prob` is a probability, and not a density."""
     why_raters_agree_more: ClassVar[str] = ""

@@ -45,7 +45,7 @@ class Binomial(Family):
     trials: Any
 
     program = "binomial"
-    tilts = True
+    tilts_from = 500
     why_raters_agree_more = (
         "Binomial takes the raters' trials to be independent given the item, and raters who judge the very "
         "same trials can differ less than that allows. If these did, analyse the single trials with ba.kappa "
@@ -209,5 +209,4 @@ def _integrated(cells: Cells, rows: FloatArray, trial: Trial) -> Likelihood:
     ladder = [Rule(*hermite_grid(size, precision * 10.0 ** (-size / 2)), everywhere) for size in sizes]
     quadrature = Quadrature("log_count_prob", "counts", rows, cells, exact, trial.engine)
     choice = quadrature.choose(ladder, trial, exact(trial.probes))
-    data = _sampled(cells[:0], rows[:0]) | {"n_tilted": len(choice.tilt), "tilt": choice.tilt}
-    return replace(quadrature.likelihood(choice, data), n_innovations=0)
+    return replace(quadrature.likelihood(choice, _sampled(cells[:0], rows[:0])), n_innovations=0)
