@@ -58,6 +58,6 @@ def tables(results):
     rows = [
         {"Program": row["job"], "Contender": LABELS[row["contender"]]}
         | {head: duration(row[column]) for column, head in heads.items() if column in row}
-        for row in results.to_dict("records")
+        for row in results.sort_values(["job", "contender"]).to_dict("records")
     ]
     return {"compile": rows}
