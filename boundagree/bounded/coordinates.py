@@ -10,7 +10,7 @@ from boundagree.arrays import FloatArray
 from boundagree.bounded.model import Model
 from boundagree.bounded.predictors import Part
 from boundagree.engines.sampling import StanData
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 
 @dataclass(frozen=True)

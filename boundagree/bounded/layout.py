@@ -9,7 +9,7 @@ from boundagree.bounded.likelihood import Cells
 from boundagree.bounded.model import Model
 from boundagree.engines.sampling import StanData
 from boundagree.errors import DataError
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 MAX_PANEL_ITEMS = 200_000
 

@@ -16,16 +16,11 @@ from boundagree.bounded.predictors import Predictors, build_predictors
 from boundagree.clusters import cluster_names
 from boundagree.errors import ArgumentError, DataError
 from boundagree.inputs.covariates import covariates
+from boundagree.inputs.distinct import distinct_rows
 from boundagree.inputs.formula import parse_bounded
-from boundagree.inputs.table import (
-    as_frame,
-    check_raters,
-    choose_rows,
-    distinct_rows,
-    frequencies,
-    groups,
-    numbers,
-)
+from boundagree.inputs.labels import groups
+from boundagree.inputs.rows import choose_rows, frequencies
+from boundagree.inputs.table import as_frame, check_raters, numbers
 
 
 @dataclass(frozen=True)

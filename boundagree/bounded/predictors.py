@@ -12,8 +12,8 @@ from boundagree.bounded.latent import Matrices
 from boundagree.errors import ArgumentError, FormulaError, suggest
 from boundagree.inputs.covariates import own_column
 from boundagree.inputs.design import Design, build_design, shared_designs
+from boundagree.inputs.distinct import distinct_rows
 from boundagree.inputs.formula import BoundedFormula
-from boundagree.inputs.table import distinct_rows
 from boundagree.inputs.terms import Terms
 
 

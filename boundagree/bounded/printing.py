@@ -11,7 +11,7 @@ from boundagree.bounded.measures.agreement import measure, measure_names
 from boundagree.bounded.measures.heaping import heaping_caution
 from boundagree.bounded.measures.misfit import Predicted, predict_sample
 from boundagree.bounded.measures.population import fitted_items, pair_labels, stand_in_note
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 from boundagree.report import Block
 
 if TYPE_CHECKING:

@@ -17,7 +17,8 @@ from boundagree.bounded.predictors import Predictors, build_predictors
 from boundagree.errors import ArgumentError, DataError
 from boundagree.inputs.covariates import covariates
 from boundagree.inputs.formula import parse_bounded
-from boundagree.inputs.table import as_frame, describe_rows, groups
+from boundagree.inputs.labels import groups
+from boundagree.inputs.table import as_frame, describe_rows
 
 
 def simulate(

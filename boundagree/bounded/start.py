@@ -10,7 +10,7 @@ from boundagree.bounded.coordinates import Block, Coordinates
 from boundagree.bounded.latent import accuracy
 from boundagree.engines.sampling import StanData
 from boundagree.errors import DataError, FormulaError
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.errors import ArgumentError, DataError, FormulaError, suggest
 from boundagree.inputs.categories import Categories
-from boundagree.inputs.table import tidy
+from boundagree.inputs.values import tidy
 
 BUILT_IN = ("margins", "exact", "exact_by_level", "association", "symmetry", "distance")
 MAX_LEVELS = 150

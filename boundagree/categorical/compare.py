@@ -11,7 +11,8 @@ from boundagree.categorical.model import LogLinearFit
 from boundagree.categorical.nested import RatioTest, is_nested, likelihood_ratio
 from boundagree.categorical.sample import Sample
 from boundagree.errors import ArgumentError, DataError
-from boundagree.inputs.table import distinct_rows, tidy
+from boundagree.inputs.distinct import distinct_rows
+from boundagree.inputs.values import tidy
 
 
 def compare_models(models: Sequence[LogLinearFit]) -> pd.DataFrame:

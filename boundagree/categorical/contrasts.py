@@ -8,7 +8,7 @@ from boundagree.categorical.fit import Fit
 from boundagree.categorical.infinite import Boundary, profile_lower_limit
 from boundagree.categorical.robust import largest_design_effect, robust_errors
 from boundagree.clusters import critical_value, two_sided_p_value
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 FIELDS = ("estimate", "se", "lower", "upper", "p_value")
 # Each profile limit takes a dozen refits. This bounds their number times the size of the model.

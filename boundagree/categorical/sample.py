@@ -13,7 +13,7 @@ from boundagree.categorical.cells import Scale
 from boundagree.categorical.formula import PAIR
 from boundagree.errors import DataError
 from boundagree.inputs.design import MAX_CELLS, Design, build_design
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 from boundagree.inputs.terms import Terms
 
 # Beyond this, one disagreement would be lost in the rounding of the other counts.

@@ -21,7 +21,8 @@ from boundagree.clusters import critical_value, two_sided_p_value
 from boundagree.errors import ArgumentError, DataError, warn
 from boundagree.inputs.covariates import covariates, refuse_scores
 from boundagree.inputs.design import Design, build_design
-from boundagree.inputs.table import check_level, check_raters, distinct_rows
+from boundagree.inputs.distinct import distinct_rows
+from boundagree.inputs.table import check_level, check_raters
 from boundagree.inputs.terms import parse_terms
 
 _TIED = 1e-6

@@ -13,15 +13,9 @@ from boundagree.arrays import BoolArray, FloatArray, IntArray
 from boundagree.bounded.families.binomial import Binomial
 from boundagree.clusters import Clusters, cluster_names, robust_covariance
 from boundagree.errors import ArgumentError, DataError
-from boundagree.inputs.table import (
-    as_frame,
-    check_describes_items,
-    check_raters,
-    choose_rows,
-    frequencies,
-    groups,
-    numbers,
-)
+from boundagree.inputs.labels import groups
+from boundagree.inputs.rows import choose_rows, frequencies
+from boundagree.inputs.table import as_frame, check_describes_items, check_raters, numbers
 
 MAX_GROUPS = 10_000
 

@@ -11,7 +11,8 @@ import xarray as xr
 
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.errors import ArgumentError, DataError, ScoreError, suggest
-from boundagree.inputs.table import column, describe_rows, numbers, refuse_lookalikes, refuse_text
+from boundagree.inputs.labels import refuse_lookalikes
+from boundagree.inputs.table import column, describe_rows, numbers, refuse_text
 from boundagree.inputs.values import as_number, distinct_values, numbers_with_strays, sort_labels, tidy
 
 MAX_CATEGORIES = 1000

@@ -8,7 +8,8 @@ import pandas as pd
 
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.errors import DataError, FormulaError
-from boundagree.inputs.table import column, numbers, order_labels, refuse_text
+from boundagree.inputs.labels import order_labels
+from boundagree.inputs.table import column, numbers, refuse_text
 from boundagree.inputs.values import (
     MAX_NUMERIC_LABELS,
     as_number,

@@ -12,10 +12,11 @@ from boundagree.arrays import FloatArray, IntArray
 from boundagree.errors import DataError, FormulaError, suggest
 from boundagree.inputs.coding import Block, check_rank, code_terms, fill_matrix
 from boundagree.inputs.covariates import locate, own_column
+from boundagree.inputs.distinct import distinct_rows
 from boundagree.inputs.evaluate import Evaluator, Value
 from boundagree.inputs.expression import parse_factor
 from boundagree.inputs.functions import Basis, Coded, match_levels
-from boundagree.inputs.table import MAX_CELLS, as_frame, column, describe_rows, distinct_rows, numbers
+from boundagree.inputs.table import MAX_CELLS, as_frame, column, describe_rows, numbers
 from boundagree.inputs.terms import Term, Terms
 from boundagree.inputs.values import distinct_values, recode, tidy
 

@@ -9,7 +9,9 @@ import pandas as pd
 from boundagree.arrays import BoolArray, IntArray
 from boundagree.errors import ArgumentError, DataError
 from boundagree.inputs.covariates import own_column
-from boundagree.inputs.table import MAX_CELLS, as_frame, column, describe_rows, distinct_rows, groups, plural
+from boundagree.inputs.distinct import distinct_rows
+from boundagree.inputs.labels import groups
+from boundagree.inputs.table import MAX_CELLS, as_frame, column, describe_rows, plural
 from boundagree.inputs.values import blank
 
 

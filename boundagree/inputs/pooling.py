@@ -10,7 +10,8 @@ import pandas as pd
 
 from boundagree.arrays import IntArray
 from boundagree.errors import DataError
-from boundagree.inputs.table import column, frequencies
+from boundagree.inputs.rows import frequencies
+from boundagree.inputs.table import column
 from boundagree.inputs.values import blank, distinct_values
 
 _SAMPLED = 10_000

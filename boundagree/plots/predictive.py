@@ -12,7 +12,7 @@ from boundagree.bounded.checks.replication import replicated_scores, sample_item
 from boundagree.bounded.families.scales import Scale
 from boundagree.bounded.model import Model
 from boundagree.errors import ArgumentError, DataError, suggest
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 if TYPE_CHECKING:
     from boundagree.bounded.fit import BoundedFit

@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 
 import boundagree as ba
 from boundagree.inputs import table
+from boundagree.inputs.distinct import distinct_rows
+from boundagree.inputs.labels import groups
+from boundagree.inputs.rows import choose_rows, frequencies
 
 VALUES = [0.1, 7.0, 99.9, np.nan, 1234.56]
 FORMS = {
@@ -39,7 +42,7 @@ def test_float32_gives_back_any_decimal_of_six_digits(digits, places):
 def test_other_tables_read_as_pandas_does(make):
     frame = table.as_frame(make({"x": [1, None, 3], "g": ["b", None, "a"], "junk": [[1], [], [2, 3]]}))
     np.testing.assert_array_equal(table.numbers(frame, "x"), [1, np.nan, 3])
-    codes, labels = table.groups(frame, "g")
+    codes, labels = groups(frame, "g")
     assert (codes.tolist(), labels) == ([1, -1, 0], ["a", "b"])
 
 
@@ -52,13 +55,13 @@ def test_only_the_needed_columns_are_converted(make):
 
 def test_many_identifiers_are_sorted_like_few():
     names = [f"Case {i}" for i in range(1500)]
-    codes, labels = table.groups(pd.DataFrame({"id": [*names, None]}), "id")
+    codes, labels = groups(pd.DataFrame({"id": [*names, None]}), "id")
     assert (labels, [labels[code] for code in codes[:-1]], codes[-1]) == (sorted(names), names, -1)
 
 
 def test_a_polars_enum_keeps_its_order():
     data = pl.DataFrame({"g": ["high", "low", None]}, schema={"g": pl.Enum(["low", "high"])})
-    assert table.groups(table.as_frame(data), "g")[1] == ["low", "high"]
+    assert groups(table.as_frame(data), "g")[1] == ["low", "high"]
 
 
 @pytest.mark.parametrize("data", [None, "ratings.csv", np.ones((3, 2)), pl.LazyFrame({"a": [1]})])
@@ -97,11 +100,11 @@ def test_raters_must_be_different_columns_in_order(raters, message):
 @pytest.mark.parametrize("count", [-1, 0.5, np.nan, 1e18])
 def test_counts_must_be_whole_and_present(count):
     with pytest.raises(ba.DataError, match="row 1"):
-        table.frequencies(pd.DataFrame({"a": [1, 2], "n": [3, count]}), "n")
+        frequencies(pd.DataFrame({"a": [1, 2], "n": [3, count]}), "n")
 
 
 def test_a_wholly_empty_row_counts_nothing():
-    assert table.frequencies(pd.DataFrame({"a": ["x", " "], "n": [3, np.nan]}), "n").tolist() == [3, 0]
+    assert frequencies(pd.DataFrame({"a": ["x", " "], "n": [3, np.nan]}), "n").tolist() == [3, 0]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +119,7 @@ def test_a_wholly_empty_row_counts_nothing():
     ],
 )
 def test_groups_are_those_that_occur_in_their_natural_order(values, labels):
-    codes, found = table.groups(pd.DataFrame({"g": values}), "g")
+    codes, found = groups(pd.DataFrame({"g": values}), "g")
     assert (codes.tolist(), found) == ([1, 0, 1], labels)
 
 
@@ -125,7 +128,7 @@ def test_groups_are_those_that_occur_in_their_natural_order(values, labels):
 )
 def test_labels_that_differ_by_case_or_spaces_are_refused(pair):
     with pytest.raises(ba.DataError, match=r"row 0.*row 1.*case or spaces"):
-        table.groups(pd.DataFrame({"g": pair}), "g")
+        groups(pd.DataFrame({"g": pair}), "g")
 
 
 def test_rows_are_described_by_the_users_index():
@@ -138,7 +141,7 @@ def test_rows_are_described_by_the_users_index():
 
 @given(st.lists(st.tuples(st.integers(-2, 2), st.sampled_from([0.0, -0.0, 0.5, np.nan])), min_size=1))
 def test_distinct_rows_are_the_sorted_set_with_nan_last(rows):
-    first, inverse = table.distinct_rows(*map(np.array, zip(*rows)))
+    first, inverse = distinct_rows(*map(np.array, zip(*rows)))
     keys = [(a, np.inf if np.isnan(b) else b) for a, b in rows]
     expected = sorted(set(keys))
     assert first.tolist() == [keys.index(key) for key in expected]
@@ -147,7 +150,7 @@ def test_distinct_rows_are_the_sorted_set_with_nan_last(rows):
 
 def test_distinct_rows_of_many_columns_do_not_overflow():
     rows = np.random.default_rng(1).normal(size=(300, 30)).repeat(2, axis=0)
-    np.testing.assert_array_equal(rows[table.distinct_rows(rows)[0]], np.unique(rows, axis=0))
+    np.testing.assert_array_equal(rows[distinct_rows(rows)[0]], np.unique(rows, axis=0))
 
 
 def test_dropped_items_are_counted_once_and_empty_rows_go_silently():
@@ -158,11 +161,11 @@ def test_dropped_items_are_counted_once_and_empty_rows_go_silently():
     with pytest.warns(
         ba.DataWarning, match=r"12 of 15 items: 7 with no rating \(row 4\); 5 with no value of 'x'"
     ):
-        rows = table.choose_rows(frame, rated, missing, np.array([1, 2, 0, 5, 7]), min_ratings=1)
+        rows = choose_rows(frame, rated, missing, np.array([1, 2, 0, 5, 7]), min_ratings=1)
     assert (rows.keep.tolist(), rows.n_dropped) == ([True, True, False, False, False], 12)
-    assert table.choose_rows(frame.iloc[:3], rated[:3], missing[:3], min_ratings=1).note == ""
+    assert choose_rows(frame.iloc[:3], rated[:3], missing[:3], min_ratings=1).note == ""
     with pytest.raises(ba.DataError, match="no complete pair"):
-        table.choose_rows(frame[1:], rated[1:], missing[1:], min_ratings=1)
+        choose_rows(frame[1:], rated[1:], missing[1:], min_ratings=1)
 
 
 @pytest.mark.parametrize("level", [95, 0, 1, np.nan, "0.95", None])

@@ -13,7 +13,8 @@ from boundagree.bounded.checks.pointwise import Groups, cross_validate, total, u
 from boundagree.bounded.families.events import score_limits
 from boundagree.bounded.model import Model
 from boundagree.errors import DataError
-from boundagree.inputs.table import distinct_rows, numbers
+from boundagree.inputs.distinct import distinct_rows
+from boundagree.inputs.table import numbers
 
 if TYPE_CHECKING:
     from boundagree.bounded.fit import BoundedFit

@@ -19,7 +19,9 @@ from boundagree.bounded.latent import Coefficients
 from boundagree.bounded.model import Model
 from boundagree.bounded.prediction import blocks_of, check_memory, item_labels
 from boundagree.errors import ArgumentError, warn
-from boundagree.inputs.table import distinct_rows, groups, plural
+from boundagree.inputs.distinct import distinct_rows
+from boundagree.inputs.labels import groups
+from boundagree.inputs.table import plural
 
 if TYPE_CHECKING:
     from boundagree.bounded.fit import BoundedFit

@@ -9,7 +9,7 @@ import xarray as xr
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.model import Model
 from boundagree.bounded.prediction import blocks_of, check_memory, item_labels
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 if TYPE_CHECKING:
     from boundagree.bounded.fit import BoundedFit

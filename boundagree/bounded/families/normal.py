@@ -20,7 +20,8 @@ from boundagree.bounded.families.base import (
 from boundagree.bounded.families.scales import Scale, Smooth
 from boundagree.bounded.likelihood import Cells, Likelihood, Trial
 from boundagree.engines.sampling import StanData
-from boundagree.inputs.table import distinct_rows, numbers
+from boundagree.inputs.distinct import distinct_rows
+from boundagree.inputs.table import numbers
 
 _LATENT = Smooth(np.asarray, np.asarray)
 

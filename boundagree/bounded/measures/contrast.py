@@ -14,7 +14,7 @@ from boundagree.bounded.measures import agreement
 from boundagree.bounded.measures.population import Items, fitted_items, pair_labels
 from boundagree.bounded.model import Model
 from boundagree.errors import ArgumentError, suggest
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 if TYPE_CHECKING:
     from boundagree.bounded.fit import BoundedFit

@@ -6,7 +6,7 @@ from boundagree.arrays import FloatArray
 from boundagree.bounded.latent import Coefficients, Latent
 from boundagree.bounded.measures.population import Items, rater_pairs, with_overall
 from boundagree.bounded.measures.representatives import Sketch, inside
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 LATENT_MEASURES = ("latent_ccc", "latent_ccc_within", "latent_ccc_between")
 

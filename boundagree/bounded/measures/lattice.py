@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.families.scales import Scale
 from boundagree.bounded.prediction import blocks_of
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 N_MOMENTS = 6
 """The first columns of a result: the means of y1, y2, y1^2, y2^2, y1 - y2 and (y1 - y2)^2."""

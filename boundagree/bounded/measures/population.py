@@ -12,15 +12,10 @@ from boundagree.arrays import BoolArray, FloatArray, IntArray
 from boundagree.bounded.latent import Matrices
 from boundagree.bounded.model import Model
 from boundagree.errors import ArgumentError, DataError, warn
-from boundagree.inputs.table import (
-    as_frame,
-    describe_rows,
-    distinct_rows,
-    frequencies,
-    groups,
-    numbers,
-    plural,
-)
+from boundagree.inputs.distinct import distinct_rows
+from boundagree.inputs.labels import groups
+from boundagree.inputs.rows import frequencies
+from boundagree.inputs.table import as_frame, describe_rows, numbers, plural
 
 _MOST_TRIALS = 48  # distinct sets of trials; each needs tables of its own
 _LEAST_KNOWN = 0.2  # the share of the items that may stand for them all

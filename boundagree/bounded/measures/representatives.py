@@ -15,7 +15,7 @@ from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.latent import Coefficients, Latent, Matrices
 from boundagree.bounded.measures.population import Population
 from boundagree.bounded.prediction import blocks_of
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 _FEW = 10  # rows, which are all used
 _CANDIDATES = 2_000

@@ -16,7 +16,7 @@ from boundagree.bounded.measures.population import Population, rater_pairs, with
 from boundagree.bounded.measures.representatives import Sketch, inside
 from boundagree.bounded.model import Model
 from boundagree.bounded.prediction import blocks_of
-from boundagree.inputs.table import distinct_rows
+from boundagree.inputs.distinct import distinct_rows
 
 MOMENT_MEASURES = ("score_ccc", "bias")
 QUANTILE_MEASURES = ("lower_limit", "upper_limit", "tdi", "coverage")
