@@ -121,23 +121,24 @@ def read_model(
     raters = check_raters(frame, raters, counts=counts)
     parsed, family = parse_bounded(formula, raters), as_family(family, len(raters))
     ratings, weights = family.read(frame, raters), frequencies(frame, counts)
+    rated = ~np.isnan(ratings.scores)
     clean = covariates(frame, parsed.variables, raters)
     missing = {name: values.isna().to_numpy() for name, values in clean.items()}
     own = own_columns(parsed.variables, raters, clean.columns)
     for columns in own.values():
         for rater, name in columns.items():
             if not missing[name].all():
-                missing[name] = missing[name] & ~np.isnan(ratings.scores[:, raters.index(rater)])
+                missing[name] = missing[name] & rated[:, raters.index(rater)]
     clusters = None
     if cluster is not None:
         if cluster_names(cluster) != [cluster] or cluster in raters:
             raise ArgumentError("`cluster` must name one column, which says what cluster each item is in.")
         clusters = groups(frame, cluster)[0]
         missing[cluster] = clusters < 0
-    rows = choose_rows(frame, ~np.isnan(ratings.scores), missing, weights, min_ratings=1)
+    rows = choose_rows(frame, rated, missing, weights, min_ratings=1)
     keep = slice(None) if rows.keep.all() else np.flatnonzero(rows.keep)
     frame, weights = frame.iloc[keep].copy(), weights[keep]
-    _check_rated(raters, ratings.scores[keep])
+    _check_rated(raters, rated[keep])
     given = Given(clean.iloc[keep], weights, own)
     clean, guessed = given.filled(), given.values.isna().to_numpy().any(axis=1)
     predictors = build_predictors(parsed, clean.set_axis(frame.index), weights, bool(exchangeable))
@@ -165,9 +166,10 @@ def read_model(
     )  # fmt: skip
 
 
-def _check_rated(raters: tuple[Hashable, ...], scores: FloatArray) -> None:
-    if (idle := np.array([np.isnan(own).all() for own in scores.T])).any():
-        raise DataError(f"{raters[idle.argmax()]!r} rated none of the items used. Remove them from `raters`.")
+def _check_rated(raters: tuple[Hashable, ...], rated: BoolArray) -> None:
+    for rater, own in zip(raters, rated.T):
+        if not own.any():
+            raise DataError(f"{rater!r} rated none of the items used. Remove them from `raters`.")
 
 
 def _check_clusters(name: Hashable, sizes: np.ndarray) -> None:

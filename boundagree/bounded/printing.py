@@ -10,8 +10,9 @@ from boundagree.bounded.cautions import convergence_caution
 from boundagree.bounded.measures.agreement import measure, measure_names
 from boundagree.bounded.measures.heaping import heaping_caution
 from boundagree.bounded.measures.misfit import Predicted, predict_sample
-from boundagree.bounded.measures.population import fitted_items, pair_labels, stand_in_note
+from boundagree.bounded.measures.population import fitted_items, pair_labels
 from boundagree.inputs.distinct import distinct_rows
+from boundagree.inputs.table import plural
 from boundagree.report import Block
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def report(fit: "BoundedFit") -> list[Block]:
-    found, notes = fit.diagnostics, (heaping_caution(fit), stand_in_note(fit.model), *fit.notes)
+    found, notes = fit.diagnostics, (heaping_caution(fit), _stand_ins(fit), *fit.notes)
     return [
         "Bayesian model of agreement between "
         + ("two" if len(fit.raters) == 2 else str(len(fit.raters)))
@@ -112,6 +113,19 @@ def _misfit(fit: "BoundedFit", sample: Predicted, apart: Predicted, outside: str
         f"The model does not fit these scores: {'; and '.join(faults)}. The raters agree "
         f"{'more' if more else 'less'} than the model says. {own_cause if more and own_cause else usual} "
         "Run check(), and report the sample CCC (ba.ccc) beside any figure from this model."
+    )
+
+
+def _stand_ins(fit: "BoundedFit") -> str:
+    """Empty if every rater's covariates are known for every item."""
+    items = fitted_items(fit.model)
+    if not (guessed := round(items.count[items.guessed].sum())):
+        return ""
+    return f"In {plural(guessed, 'item')}, a rater who gave no rating has no covariates either. " + (
+        "Agreement is given with the values expected from the other raters' in their place, which can "
+        "overstate it. For full sets of values, pass newdata= to agreement()."
+        if items.described() is items
+        else "The other ratings are fitted, but the model's agreement is given for the remaining items."
     )
 
 

@@ -41,7 +41,7 @@ class Tangents:
         pair = self._pair(at)
         step, offset = self.step[:, pair], error[0] * self.step[:, pair].any(axis=0)
         slope = np.divide(error[-_KINDS:] - error[0], step, out=np.zeros_like(step), where=step != 0)
-        moved = (_by_kind(probes) - self.centre)[..., pair]
+        moved = _by_kind(probes)[..., pair] - self.centre[:, pair]
         return error - offset - np.einsum("pkc,kc->pc", moved, slope), slope
 
     def total(self, slope: FloatArray, at: IntArray) -> FloatArray:

@@ -98,19 +98,6 @@ def fitted_items(model: Model) -> Items:
     )  # fmt: skip
 
 
-def stand_in_note(model: Model) -> str:
-    """Empty if every rater's covariates are known for every item."""
-    items = fitted_items(model)
-    if not (guessed := round(items.count[items.guessed].sum())):
-        return ""
-    return f"In {plural(guessed, 'item')}, a rater who gave no rating has no covariates either. " + (
-        "Agreement is given with the values expected from the other raters' in their place, which can "
-        "overstate it. For full sets of values, pass newdata= to agreement()."
-        if items.described() is items
-        else "The other ratings are fitted, but the model's agreement is given for the remaining items."
-    )
-
-
 def new_items(model: Model, frame: pd.DataFrame) -> Items:
     """Other items. Their counts, trials, clusters and scores are read if the frame has those columns."""
     if not len(frame):
