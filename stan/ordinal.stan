@@ -4,6 +4,7 @@ functions {
   #include functions/interval.stan
   #include functions/rectangle.stan
   #include functions/thresholds.stan
+  #include functions/sums.stan
 }
 data {
   #include data/shared.stan
@@ -25,12 +26,8 @@ data {
   array[B + 1] int cell_edge;
   array[B + 1] int node_edge;
 
-  // Or else the cells are single ratings, and each row of a panel has some of them.
-  int<lower=0> n_rows;
-  int<lower=0> n_places;
-  array[n_places, n_rows] int<lower=1, upper=N + 1> row_ratings;
-  array[n_places + 1] int size_edge;  // rows are sorted by their number of ratings
-  vector[n_rows] row_count;
+  // Or else there are no blocks, and the cells share their items' factors.
+  #include data/sums.stan
 
   int<lower=1> Q;
   vector[Q] node;
@@ -48,9 +45,30 @@ model {
     limits = thresholds(gap_basis * free[thresholds_at], convention);
   }
   target += log_prior;
-  if (n_rows > 0) {
-    target += dot_product(row_count, log_panel_prob(
-        moments[at[1]], moments[at[3]], moments[at[5]], limits, grade[1], row_ratings, size_edge, node, weight));
+  if (B == 0) {
+    // The highest class is mirrored, so that both open ones lie below their limit.
+    vector[N] low = append_row(limits[1], limits)[grade[1]];
+    vector[N] high = append_row(limits, limits[L])[grade[1]];
+    vector[N] loading = moments[at[5]];
+    vector[N] scale = side .* inv_sqrt(1 - square(loading));
+    vector[N] middle = (0.5 * (low + high) - moments[at[1]]) .* scale ./ moments[at[3]];
+    vector[N] half = 0.5 * (high - low) .* scale ./ moments[at[3]];
+    vector[N] slope = loading .* scale;
+    int n_all = N + view_edge[n_view_blocks + 1];
+    vector[Q * (n_all - N)] views;
+    if (n_view_blocks > 0) {
+      views = view_prob(middle[repeated_rating], half[repeated_rating[n_repeated_open + 1:]], slope[repeated_rating],
+                        side[repeated_rating], moments[rows(moments)], reading, view_edge, reading_edge,
+                        node, view_node, view_weight);
+    }
+    matrix[Q, n_all] given = to_matrix(append_row(given_effect(middle, half[n_open + 1:], slope, node), views), Q, n_all);
+    for (b in 1:n_row_blocks) {
+      int i = used_edge[b] + 1;
+      int j = used_edge[b + 1];
+      target += log(used_weight[i:j]' * products(given, used[i:j], member[member_edge[b] + 1:member_edge[b + 1]],
+                                                 row_edge[b + 1] - row_edge[b]))
+                * row_count[row_edge[b] + 1:row_edge[b + 1]];
+    }
   } else {
     // The shift and the factor that take each class to (-1, 1), or an open one's limit to 0.
     vector[L + 1] shift = 0.5 * (append_row(limits[1], limits) + append_row(limits, limits[L]));

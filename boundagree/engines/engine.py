@@ -4,6 +4,7 @@ import contextlib
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import numpy as np
 
 from boundagree.arrays import FloatArray
 from boundagree.engines import cmdstan, embedded, split
-from boundagree.engines.mode import Mode, find_mode
+from boundagree.engines.mode import Mode, find_centre, find_mode
 from boundagree.engines.sampling import SPLIT, Draws, Run, StanData, split_columns
+from boundagree.engines.tuning import Tuning, retune
 from boundagree.engines.worker import Worker, borrow, for_each, spare_cores
 from boundagree.errors import ArgumentError, suggest
 from boundagree.progress import progress_bar
@@ -50,38 +52,62 @@ class Engine:
         return self._worker.run(embedded.log_density, self.program, data, points)[1]
 
     def mode(
-        self, data: StanData, size: int, widest: FloatArray, settled: float, nodes: FloatArray
+        self, data: StanData, size: int, widest: FloatArray, settled: float, nodes: FloatArray, steps: int = 50
     ) -> Mode | None:
         """See `find_mode`."""
-        return self._worker.run(find_mode, self.program, data, size, widest, settled, nodes)
+        return self._worker.run(find_mode, self.program, data, size, widest, settled, nodes, steps)
+
+    def centre(self, data: StanData, size: int, nodes: FloatArray) -> tuple[FloatArray, float]:
+        """See `find_centre`."""
+        return self._worker.run(find_centre, self.program, data, size, nodes)
 
     def sample(self, data: StanData, run: Run) -> Draws:
-        if run.split and not self._executable:
-            if self._warm_up(data, run):
-                return self.go_on(run)
-            for worker in self._workers[1:]:
-                worker.run(embedded.release)
+        """Draws by NUTS."""
+        for worker in self._workers[1:]:
+            worker.run(embedded.release)
         self._restart(run.chains * run.iterations)
         if self._executable:
             self._worker.run(embedded.release)
             return self._worker.run(cmdstan.sample, *self._executable, data, run)
         return self._worker.run(embedded.sample, self.program, data, run)
 
-    def _warm_up(self, data: StanData, run: Run) -> bool:
-        """Tune split HMC. False if the posterior is too far from normal for it."""
+    def warm_up(self, data: StanData, run: Run) -> bool:
+        """Tune split HMC. False if the posterior is too far from standard normal for it, or with CmdStan."""
+        if self._executable:
+            return False
         workers, inits = self._workers[: run.parallel_chains], list(run.inits.values())
         self._restart(-(-run.chains // len(workers)) * sum(split.WARMUP), "Warming up")
-        self._generated = _dealt(workers, embedded.bind, [self.program] * len(workers), data)[0]
+        self.bind(data, run)
         starts, streams = np.hstack(inits), np.random.default_rng(run.seed).spawn(run.chains)
         self._chains = [split.Chain(*own) for own in zip(starts, streams)]
-        self._tuning, stages = split.Tuning.standard(inits[0].shape[1], starts.shape[1]), []
-        for iterations in split.WARMUP:
-            stages.append(_dealt(workers, split.warm_up, self._chains, self._tuning, iterations))
+        self._tuning, stages = Tuning.standard(inits[0].shape[1], starts.shape[1]), []
+
+        def stage(iterations: int) -> bool:
+            self._chains, seen = zip(*_dealt(workers, split.warm_up, self._chains, self._tuning, iterations))
+            stages.append(list(seen))
             # A rejection costs split HMC a whole trajectory, so it aims at half as many as NUTS.
-            if not (tuning := self._worker.run(split.retune, self._tuning, stages, (1 + run.acceptance) / 2)):
-                return False
-            self._chains, self._tuning = [stage.chain for stage in stages[-1]], tuning
+            tuning = self._worker.run(retune, self._tuning, stages, (1 + run.acceptance) / 2)
+            self._tuning = tuning or self._tuning
+            return tuning is not None
+
+        if not all(map(stage, split.WARMUP)):
+            return False
+        if len(self._tuning.root) < starts.shape[1]:
+            self._tuning = self._worker.run(split.stretched, self._chains[0], self._tuning)
+        if not len(self._tuning.axes):
+            return True
+        # The first stretch is only a guess, so its rejections say nothing of the step.
+        before, (first, second) = self._tuning, split.STRETCHING
+        stage(first)
+        self._tuning = replace(self._tuning, step=before.step)
+        if not stage(second):
+            self._tuning = replace(before, axes=before.axes[:0], stretch=np.eye(0))
         return True
+
+    def bind(self, data: StanData, run: Run) -> None:
+        """Give split HMC its density. Chains that have begun can go on with one of the same parameters."""
+        workers = self._workers[: run.parallel_chains]
+        self._generated = _dealt(workers, embedded.bind, [self.program] * len(workers), data)[0]
 
     def go_on(self, run: Run) -> Draws:
         """Draws by split HMC, from where its chains stand."""

@@ -1,5 +1,6 @@
-"""The mode of a log density and its curvature there, by damped Newton steps. Runs in a worker."""
+"""The mode of a log density, and its curvature there. These run in a worker."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from boundagree.arrays import FloatArray
 from boundagree.engines import embedded
 from boundagree.engines.sampling import StanData
+
+type Objective = Callable[[FloatArray], tuple[float, FloatArray]]
 
 
 @dataclass(frozen=True)
@@ -17,32 +20,41 @@ class Mode:
     root: FloatArray
 
 
+def _averaged(program: str, data: StanData, size: int, nodes: FloatArray) -> Objective:
+    """The log density and its gradient, averaged over `nodes`, which are added to the parameters after `size`.
+
+    Parameters beyond the end of a point are 0.
+    """
+    model = embedded.model(program, data)
+    offsets = np.zeros((len(nodes), model.n_unconstrained))
+    offsets[:, size : size + nodes.shape[1]] = nodes
+
+    def evaluate(point: FloatArray) -> tuple[float, FloatArray]:
+        full, n = offsets.copy(), len(point)
+        full[:, :n] += point
+        try:
+            value, gradient = (np.mean(own, axis=0) for own in zip(*map(model.log_prob_grad, full)))
+        except RuntimeError:
+            return -np.inf, np.zeros(n)
+        finite = np.isfinite(value) and np.isfinite(gradient).all()
+        return (value, gradient[:n]) if finite else (-np.inf, np.zeros(n))
+
+    return evaluate
+
+
 def find_mode(
-    program: str, data: StanData, size: int, widest: FloatArray, settled: float, nodes: FloatArray
+    program: str, data: StanData, size: int, widest: FloatArray, settled: float, nodes: FloatArray, steps: int
 ) -> Mode | None:
     """Maximise over the first `size` parameters from zero, averaging over the next at rows of `nodes`.
 
     `widest` is a precision added to the curvature, for directions in which the density is flat. The result
     is None if the gradient at zero is already shorter than `settled`.
     """
-    model = embedded.model(program, data)
-    full = np.zeros((len(nodes), model.n_unconstrained))
-    full[:, size : size + nodes.shape[1]] = nodes
-
-    def evaluate(point: FloatArray) -> tuple[float, FloatArray]:
-        full[:, :size] = point
-        try:
-            value, gradient = (np.mean(own, axis=0) for own in zip(*map(model.log_prob_grad, full)))
-        except RuntimeError:
-            return -np.inf, np.zeros(size)
-        finite = np.isfinite(value) and np.isfinite(gradient).all()
-        return (value, gradient[:size]) if finite else (-np.inf, np.zeros(size))
-
-    point, root = np.zeros(size), np.eye(size)
+    evaluate, point, root = _averaged(program, data, size, nodes), np.zeros(size), np.eye(size)
     value, gradient = evaluate(point)
     if np.isfinite(value) and np.linalg.norm(gradient) < settled:
         return None
-    for _ in range(50):
+    for _ in range(steps):
         # Differences are taken along the last step's axes, where the curvature is near 1.
         change = np.array([gradient - evaluate(point + 1e-4 * axis)[1] for axis in root.T]) @ root / 1e-4
         curvature, axes = np.linalg.eigh((change + change.T) / 2)
@@ -62,3 +74,18 @@ def find_mode(
             break
         point, (value, gradient) = point + step, trial
     return Mode(point, root)
+
+
+def find_centre(program: str, data: StanData, size: int, nodes: FloatArray) -> tuple[FloatArray, float]:
+    """The same maximum over the innovations too, roughly, by L-BFGS. Also what it gains on zero."""
+    from scipy.optimize import minimize
+
+    evaluate, start = _averaged(program, data, size, nodes), np.zeros(size + nodes.shape[1])
+    first = evaluate(start)[0]
+
+    def loss(point: FloatArray) -> tuple[float, FloatArray]:
+        value, gradient = evaluate(point)
+        return min(first - value, 1e3), -gradient  # the line search cannot step back from infinity
+
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": 40, "gtol": 0.1, "ftol": 1e-4})
+    return found.x, -found.fun

@@ -29,8 +29,7 @@ class Run:
     """A sampler's settings. `inits` holds (chain, element) arrays for unbounded vectors, in declared order.
 
     The first vector is kept at every draw, and the others only at the `sparse` ones. `at_once` limits the
-    chains in memory together. With `split`, the embedded engine tries split HMC before NUTS; it needs the
-    posterior to be roughly standard normal, and sets its own warm-up.
+    chains in memory together. Split HMC sets its own warm-up.
     """
 
     inits: dict[str, FloatArray]
@@ -42,7 +41,6 @@ class Run:
     adapt_metric: bool
     max_depth: int = 10
     at_once: int = 64
-    split: bool = False
 
     @property
     def chains(self) -> int:

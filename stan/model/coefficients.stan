@@ -51,25 +51,17 @@ if (n_sampled > 0) {
   vector[G] rest = sigma[:, 1] .* sqrt(1 - correlation(X_agreement, coefficients[agreement_at], most));
   vector[3] level = [0, 0, 2 * mean(log(rest)) - log(inflation)]';
   vector[3] scale = [mean(rest) * sqrt(variety[1]), mean(rest) * sqrt((1 - variety[1]) * variety[2]), variety[3]]';
-  vector[3 * n_sampled] gradient = rater_score - rater_response * (free - rater_origin);
-  for (turn in 1:3) {
-    int kind = 4 - turn;
-    int i = (kind - 1) * n_sampled + 1;
-    vector[n_sampled] of_kind = segment(innovation, i, n_sampled);
-    vector[n_sampled] from = segment(rater_centre, i, n_sampled);
-    vector[3 * n_sampled] shares = col(rater_information, kind);
-    vector[n_sampled] effect;
-    if (probing) {
-      effect = (of_kind - level[kind]) / scale[kind];
-    } else {
-      matrix[n_sampled, 2] found = rater_effects(level[kind], scale[kind], of_kind, segment(gradient, i, n_sampled), from,
-                                                 segment(shares, i, n_sampled), segment(rater_overlap, i, n_sampled));
-      effect = found[:, 1];
-      rater_density += innovation_density(effect, found[:, 2]);
-    }
-    vector[n_sampled] change = level[kind] + scale[kind] * effect - from;
-    of_raters[i:kind * n_sampled] = effect;
-    natural[i:kind * n_sampled] = from + change;
-    gradient -= shares .* append_row(change, append_row(change, change));
+  vector[3 * n_sampled] own = head(innovation, 3 * n_sampled);
+  vector[3 * n_sampled] levels = to_vector(rep_matrix(level', n_sampled));
+  vector[3 * n_sampled] scales = to_vector(rep_matrix(scale', n_sampled));
+  if (probing) {
+    natural = own;
+  } else {
+    vector[3 * n_sampled] gradient = rater_score - rater_response * (free - rater_origin);
+    matrix[3 * n_sampled, 2] found = rater_effects(level, scale, own, gradient, rater_centre, rater_information, rater_overlap);
+    natural = rater_centre + found[:, 1];
+    rater_density = sum(log(found[:, 2]));
   }
+  of_raters = (natural - levels) ./ scales;
+  rater_density -= 0.5 * (1 - probing) * dot_self(of_raters);
 }

@@ -22,7 +22,7 @@ if (n_sampled > 0) {
 if (n_items > 0) {
   #include model/factor.stan
   moments = append_row(location, spread);
-} else {  // the family sums the factor out, and takes each rating's loading on it
+} else {  // the family sums the factor out, and takes each rating's loading on it, and `lasting`
   vector[n] marginal = sqrt(square(load) + square(spread));
-  moments = append_row(append_row(location, marginal), load ./ marginal);
+  moments = append_row(append_row(location, marginal), append_row(load ./ marginal, lasting));
 }

@@ -1,19 +1,25 @@
 """The data of stan/ordinal.stan. A vector of moments ends with the free values of the limits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import replace
 
 import numpy as np
 
-from boundagree.arrays import FloatArray, IntArray, StanData
+from boundagree.arrays import BoolArray, FloatArray, IntArray, StanData
 from boundagree.bounded.families.thresholds import Thresholds
-from boundagree.bounded.numerics import panel_sums
 from boundagree.bounded.numerics.cells import Cells
+from boundagree.bounded.numerics.panel_sums import Rules, Sums
 from boundagree.bounded.numerics.quadrature import Likelihood, Probes
 from boundagree.inputs.distinct import distinct_rows
 
-_NO_ROWS = {"n_rows": 0, "n_places": 0, "row_ratings": np.zeros((0, 0), int), "row_count": np.zeros(0)}
-_NO_ROWS |= {"size_edge": np.zeros(1, int)}
+_NO_SUMS = dict.fromkeys(
+    ["n_open", "n_sides", "n_row_blocks", "n_repeated", "n_repeated_open", "n_view_blocks", "n_view_nodes"], 0
+)
+_NO_SUMS |= dict.fromkeys(["row_edge", "member_edge", "used_edge", "view_edge", "reading_edge"], np.zeros(1, int))
+_NO_SUMS |= dict.fromkeys(
+    ["side", "row_count", "member", "used", "used_weight", "repeated_rating", "reading", "view_node", "view_weight"],
+    np.zeros(0, int),
+)
 _NO_BLOCKS = {
     "B": 0,
     "frequency": np.zeros(0),
@@ -59,38 +65,71 @@ def of_cells(
     at = found.data["at"] - 1
     data = {"at": 1 + position[at], "grade": 1 + level[at[:2]], "Q": len(found.data["node"])}
     return replace(
-        found, data=found.data | data | _NO_ROWS, error=lambda vectors: found.error(standardised(vectors))
+        found, data=found.data | data | _NO_SUMS, error=lambda vectors: found.error(standardised(vectors))
     )
 
 
 def of_panel(cells: Cells, level: IntArray, thresholds: Thresholds, probes: Probes) -> Likelihood:
     """For single ratings that share their item's factor. Like ratings are worked out once."""
     assert cells.item is not None
-    first, kind = distinct_rows(cells.at[0], level[:, 0])
-    starts = np.flatnonzero(np.diff(cells.item, prepend=-1))
-    place = np.arange(len(cells)) - starts[cells.item]
-    member = np.full((place.max() + 1, len(starts)), len(first))
-    member[place, cells.item] = kind
-    order = np.argsort(size := np.bincount(cells.item), kind="stable")
-    member, count, at, level = member[:, order], cells.count[starts[order]], cells.at[:, first], level[first]
+    top = level[:, 0] == len(thresholds.scores) - 1
+    closed = ~top & (level[:, 0] > 0)
+    first, kind = distinct_rows(closed, cells.at[0], level[:, 0])
+    view = np.arange(len(cells)) if cells.view is None else cells.view
+    sums, at, level = Sums.of(kind, cells.item, view, cells.count), cells.at[:, first], level[first]
 
-    def ratings(vectors: FloatArray) -> FloatArray:
+    def points(vectors: FloatArray) -> tuple[FloatArray, FloatArray]:
         limits = np.pad(_limits(thresholds, vectors), [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
         mu, sigma, loading = (vectors[:, own] for own in at[::2])
-        return np.array([*((limits[:, level[:, 0] + side] - mu) / sigma for side in (0, 1)), loading])
+        low, high = ((limits[:, level[:, 0] + side] - mu) / sigma for side in (0, 1))
+        return np.stack([low, high, loading], axis=1), vectors[:, -1 - thresholds.block.size]
 
-    grid = panel_sums.choose_grid(ratings(probes.moments), member, count, probes.tolerance)
-    node, weight = grid.rule
+    rules = sums.choose(*points(probes.moments), probes.tolerance)
+    (node, weight), is_open = rules.grid.rule, ~closed[first]
     data: StanData = {"N": len(first), "at": 1 + at, "grade": 1 + level.T}
-    data |= {
-        "n_rows": len(count),
-        "n_places": len(member),
-        "row_ratings": 1 + member,
-        "size_edge": np.bincount(size).cumsum(),
-        "row_count": 1.0 * count,
-    }
+    data |= {"n_open": is_open.sum(), "n_sides": len(first), "side": 1.0 - 2 * top[first]}
+    data |= {"Q": len(node), "node": node, "weight": weight}
+    data |= _items(sums, rules) | (_views(sums, rules, is_open) if len(sums.views) else {})
+    products = np.count_nonzero(rules.weights, axis=1)[rules.choice] @ sums.items.size
     return Likelihood(
-        data | {"Q": len(node), "node": node, "weight": weight} | _NO_BLOCKS,
-        error=lambda vectors: panel_sums.error(ratings(vectors), member, count, grid),
-        nodes=len(node) * (len(first) + len(cells) // 8),
+        _NO_SUMS | _NO_BLOCKS | data,
+        error=lambda vectors: sums.error(*points(vectors), rules),
+        nodes=len(node) * (len(first) + len(rules.inner) * len(sums.repeated)) + products // 8,
     )
+
+
+def _edges(blocks: Iterable[Sized]) -> IntArray:
+    return np.cumsum([0, *map(len, blocks)])
+
+
+def _items(sums: Sums, rules: Rules) -> StanData:
+    """This and the next are described in stan/data/sums.stan."""
+    rows, members = zip(*sums.items.blocks(rules.choice))
+    weights = rules.weights[rules.choice[[own[0] for own in rows]]]
+    block, used = np.nonzero(weights)
+    return {
+        "n_row_blocks": len(rows),
+        "row_edge": _edges(rows),
+        "member_edge": _edges(members),
+        "used_edge": _edges(map(np.flatnonzero, weights)),
+        "row_count": sums.count[np.concatenate(rows)],
+        "member": 1 + np.concatenate(members),
+        "used": 1 + used,
+        "used_weight": weights[block, used],
+    }
+
+
+def _views(sums: Sums, rules: Rules, is_open: BoolArray) -> StanData:
+    (views, readings), (node, weight) = zip(*sums.views.blocks(sums.views.size)), rules.inner.rule
+    return {
+        "n_repeated": len(sums.repeated),
+        "n_repeated_open": is_open[sums.repeated].sum(),
+        "repeated_rating": 1 + sums.repeated,
+        "n_view_blocks": len(views),
+        "view_edge": _edges(views),
+        "reading_edge": _edges(readings),
+        "reading": 1 + np.concatenate(readings),
+        "n_view_nodes": len(node),
+        "view_node": node,
+        "view_weight": weight,
+    }

@@ -10,63 +10,63 @@ from boundagree.arrays import FloatArray, IntArray, StanData
 from boundagree.engines.engine import Engine
 
 _KINDS = 3
-_GROUPS = 5
+_GROUPS = 10
 _STEP = 1e-4
 
 
 def flat(n_raters: int, size: int) -> StanData:
     """The approximation that leaves the raters at their prior. Without sampled raters it is empty."""
     n = _KINDS * n_raters
-    shapes = {"centre": [n], "score": [n], "origin": [size * bool(n)], "overlap": [n]}
-    shapes |= {"response": [n, size], "information": [n, _KINDS]}
+    shapes = {"centre": [n], "score": [n], "origin": [size * bool(n)], "overlap": [n_raters, 2]}
+    shapes |= {"response": [n, size], "information": [n_raters, 6]}
     return {f"rater_{name}": np.zeros(shape) for name, shape in shapes.items()}
 
 
-def improved(
-    engine: Engine, data: StanData, n_parameters: int, nodes: FloatArray, scale: float, steps: int
-) -> StanData:
-    """The approximation after some of Newton's steps toward the raters' mode, at the data's `origin`.
+def centred(engine: Engine, data: StanData, free: FloatArray, innovation: FloatArray) -> StanData:
+    """The approximation moved so that at `free`, innovations of 0 give the effects that these give now."""
+    n = data["n_sampled"]
+    (at,) = engine.call("natural_at", data, [{"free": free, "innovation": innovation}])
+    each = [{"free": free, "innovation": np.full(_KINDS * n, z)} for z in (0.0, 1.0)]
+    level, above = engine.call("natural_at", data | flat(n, len(free)), each)
+    return {"rater_centre": at, "rater_score": (at - level) / (above - level) ** 2, "rater_origin": free}
+
+
+def curvature(engine: Engine, data: StanData, n_parameters: int, nodes: FloatArray, scale: float) -> StanData:
+    """The approximation's second derivatives, at the data's `origin` and `rater_centre`.
 
     Gradients are averaged over the other innovations at `nodes`. `scale` is the SD of the latent scores.
     """
-    n, origin = data["n_sampled"], data["origin"]
-    size, group, unit = len(origin), np.arange(n) % _GROUPS, np.array([scale, scale / 3, 1])
+    n, size = data["n_sampled"], len(data["origin"])
+    group, unit = np.arange(n) % _GROUPS, np.array([scale, scale / 3, 1])
     raters, member = slice(size, size + _KINDS * n), np.eye(min(n, _GROUPS))[group].T
-    moves = np.zeros((1 + size + _KINDS * len(member), n_parameters))
-    moves[1 : 1 + size, :size] = _STEP * np.eye(size)
-    moves[1 + size :, raters] = _STEP * np.kron(np.diag(unit), member)
-    probing, found = data | flat(n, size) | {"probing": 1}, {name: data[name] for name in flat(n, size)}
-
-    def centre() -> FloatArray:
-        at_rest = {"free": origin, "innovation": np.zeros(_KINDS * n)}
-        return engine.call("natural_at", data | found, [at_rest])[0]
-
     others = nodes[: None if nodes.shape[1] > _KINDS * n else 1, _KINDS * n :]
-    reach, at = np.repeat(unit, n), centre()
-    for _ in range(steps):
-        points = np.tile(moves, (len(others), 1, 1))
-        points[..., raters] += at
-        points[..., raters.stop : size + nodes.shape[1]] = others[:, None]
-        each = engine.gradients(probing, points.reshape(-1, n_parameters))[:, raters]
-        gradients = np.nan_to_num(each, posinf=0, neginf=0).reshape(*points.shape[:2], -1).mean(axis=0)
-        change = (gradients[0] - gradients[1:]) / _STEP
-        curvature = change[size:].reshape(_KINDS, -1, _KINDS, n) / unit[:, None, None, None]
-        found = {"rater_centre": at, "rater_score": gradients[0], "rater_origin": origin}
-        found["rater_response"] = np.linalg.solve(data["whitening"].T, change[:size]).T
-        found |= _information(curvature, group)
-        at = centre().clip(at - reach, at + reach)
-    return found
+    points = np.zeros((len(others), 1 + size + _KINDS * len(member), n_parameters))
+    points[:, 1 : 1 + size, :size] = _STEP * np.eye(size)
+    points[:, 1 + size :, raters] = _STEP * np.kron(np.diag(unit), member)
+    points[..., raters] += data["rater_centre"]
+    points[..., raters.stop : size + nodes.shape[1]] = others[:, None]
+    each = engine.gradients(data | {"probing": 1}, points.reshape(-1, n_parameters))[:, raters]
+    gradients = np.nan_to_num(each, posinf=0, neginf=0).reshape(*points.shape[:2], -1).mean(axis=0)
+    change = (gradients[0] - gradients[1:]) / _STEP
+    of_raters = change[size:].reshape(_KINDS, -1, _KINDS, n) / unit[:, None, None, None]
+    response = np.linalg.solve(data["whitening"].T, change[:size]).T
+    return {"rater_response": response} | _information(of_raters, group, unit)
 
 
-def _information(curvature: FloatArray, group: IntArray) -> StanData:
+def _information(curvature: FloatArray, group: IntArray, unit: FloatArray) -> StanData:
     """From the curvature along (kind moved, group moved, kind, rater)."""
-    own = curvature[:, group, :, np.arange(len(group))].transpose(2, 0, 1)  # (kind, rater, kind moved)
-    alone, together = np.einsum("krk->kr", own), np.einsum("kgkr->kr", curvature).clip(0)
+    own = curvature[:, group, :, np.arange(len(group))]  # (rater, kind moved, kind)
+    # Far from the mode a curvature may be negative, and its size then still limits the step.
+    values, axes = np.linalg.eigh((own + own.mT) / 2 * np.outer(unit, unit))
+    axes *= np.sqrt(np.abs(values) + 1e-9)[:, None] / unit[:, None]
+    alone, together = (axes**2).sum(axis=-1).T, np.einsum("kgkr->kr", curvature)
+    together = (together + alone - np.einsum("rkk->kr", own)).clip(0)
     overlap = apart = (alone - together).clip(0)
     for _ in range(3):  # what the rest of their own group shares with a rater did not show
         share = np.array([np.bincount(group, row)[group] / (row.sum() + 1e-300) for row in overlap])
         overlap = apart / (1 - share.clip(max=0.6))
-    diagonal = alone.clip(0) + overlap - np.minimum(apart, alone.clip(0))
-    most = 0.6 * np.sqrt(diagonal[:, :, None] * diagonal.T)
-    information = np.where(np.eye(_KINDS, dtype=bool)[:, None], diagonal[:, :, None], own.clip(-most, most))
-    return {"rater_information": information.reshape(-1, _KINDS), "rater_overlap": overlap.ravel()}
+    diagonal = alone + overlap - apart
+    axes *= np.sqrt(diagonal / alone).T[..., None]
+    information = axes @ axes.mT
+    overlap[1] *= 1 - information[:, 0, 1] ** 2 / diagonal[0] / diagonal[1]
+    return {"rater_information": information[:, *np.triu_indices(_KINDS)], "rater_overlap": overlap[:2].T}

@@ -17,6 +17,7 @@ MAX_BYTES = 4e9
 _MOST_THINNED = 4  # split HMC goes on up to this many times as long before NUTS takes over
 _CHAIN_BYTES = 3e9
 _BYTES_PER_TERM = {"embedded": 250, "cmdstan": 1000}
+_LONG = 30_000  # terms of a gradient, from which a run takes about ten seconds
 _BUDGET = 1e9  # gradients times their terms: about a minute of one core
 
 
@@ -30,7 +31,7 @@ class Sample:
 def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
     random = np.random.default_rng(seed)
     run, best, effort = _first_run(target, chains, draws, random), None, 0.0
-    result = target.engine.sample(target.data, run)
+    target, result = _first_draws(target, run)
     for attempt in range(1, MAX_ATTEMPTS + 1):
         points = _telling_points(target, result)
         found = _check(target, result, points, attempt)
@@ -44,7 +45,7 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
             result, run = result.then(target.engine.go_on(run)), replace(run, thin=2 * run.thin)
             continue
         if result.sampler == SPLIT and latest.likelihood_error <= MAX_ERROR:
-            run = replace(run, thin=1, split=False)
+            run = replace(run, thin=1)
         else:
             effort += result.statistics["n_steps"].mean() * chains * run.iterations * _terms(target)
             if effort > _BUDGET and (done.passed or attempt > 1):
@@ -53,6 +54,28 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
         result = target.engine.sample(target.data, run)
     assert best is not None
     return replace(best, diagnostics=replace(best.diagnostics, attempts=attempt))
+
+
+def _first_draws(target: Target, run: Run) -> tuple[Target, Draws]:
+    """A long run first makes a few draws, and suits the quadrature to them if it errs there."""
+    engine = target.engine
+    if not engine.warm_up(target.data, run):
+        return target, engine.sample(target.data, run)
+    if not target.likelihood.nodes or _terms(target) < _LONG:
+        return target, engine.go_on(run)
+    points = _telling_points(target, engine.go_on(replace(run, draws=16)))
+    if _error(target, points) > MAX_ERROR / 2:
+        suited = replace(target, probes=points)
+        if suited.sizes == target.sizes:
+            target = suited
+            engine.bind(target.data, run)
+    return target, engine.go_on(run)
+
+
+def _error(target: Target, points: Points) -> float:
+    """How far the error of the log likelihood strays from its median."""
+    error = target.likelihood.error(target.moments(points)) if target.likelihood.nodes else np.zeros(1)
+    return float(np.abs(error - np.median(error)).max()) if np.isfinite(error).all() else np.inf
 
 
 def _first_run(target: Target, chains: int, draws: int, random: np.random.Generator) -> Run:
@@ -70,7 +93,7 @@ def _first_run(target: Target, chains: int, draws: int, random: np.random.Genera
     inits = {name: 0.7 * random.standard_normal((chains, n)) for name, n in target.sizes.items()}
     warmup, acceptance = (75, 0.8) if plenty else (120, 0.9)
     run = Run(inits, _seed(random), warmup, draws, 1, acceptance, adapt_metric=False, max_depth=8)
-    return replace(run, at_once=chains_at_once(target), split=True)
+    return replace(run, at_once=chains_at_once(target))
 
 
 def _terms(target: Target) -> int:
@@ -113,7 +136,6 @@ def _check(target: Target, result: Draws, points: Points, attempt: int) -> Sampl
     )
     stuck = np.ptp(vectors, axis=(0, 1)).min() == 0
     columns = columns[..., np.ptp(columns, axis=(0, 1)) > 0]
-    error = target.likelihood.error(target.moments(points)) if target.likelihood.nodes else np.zeros(1)
     whole = {"diverging": bool, "tree_depth": int, "n_steps": int}
     stats: dict[str, tuple] = {
         name: (("chain", "draw"), v.astype(whole.get(name, float))) for name, v in result.statistics.items()
@@ -123,7 +145,7 @@ def _check(target: Target, result: Draws, points: Points, attempt: int) -> Sampl
         float(r_hat.max()),
         float(ess.min()),
         int(result.statistics["diverging"].sum()),
-        float(np.abs(error - np.median(error)).max()) if np.isfinite(error).all() else np.inf,
+        _error(target, points),
         result.statistics["lp"].size,
         attempt,
         result.sampler,

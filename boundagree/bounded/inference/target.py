@@ -14,6 +14,7 @@ from boundagree.bounded.model.rows import Model
 from boundagree.bounded.numerics.quadrature import Likelihood, Probes
 from boundagree.bounded.structures.base import Layout
 from boundagree.engines.engine import Engine, open_engine
+from boundagree.engines.mode import Mode
 from boundagree.engines.programs import empty_data
 
 _TOLERANCE = 0.015
@@ -73,7 +74,7 @@ class Target:
         SD either side of zero gives the mean of any quadratic.
         """
         n = self.shared["n_innovations"]
-        if not (self.shared["n_sampled"] and self.model.family.discrete):
+        if not self.shared["n_sampled"]:
             return np.zeros((1, n))
         return np.outer([1, -1], np.random.default_rng(0).choice([1.0, -1], n))
 
@@ -103,14 +104,6 @@ class Target:
             noise[rated] = np.average(variance, 0, weight)
             target = replace(target, shared=target.shared | {"centre": centre, "noise": noise})
         return target
-
-    def with_raters(self, steps: int) -> Target:
-        """With the approximation to sampled raters' likelihood suited to the origin."""
-        if not self.shared["n_sampled"]:
-            return self
-        scale = self.model.location_and_scale[1]
-        found = raters.improved(self.engine, self.data, sum(self.sizes.values()), self.nodes, scale, steps)
-        return replace(self, shared=self.shared | found).about(self.origin, self.root)
 
     def about(self, origin: FloatArray, root: FloatArray) -> Target:
         """Moved to a normal approximation, and probed at its centre, typical points and extreme agreement."""
@@ -162,15 +155,38 @@ def build_target(engine: Engine, model: Model, parameters: Parameters) -> Target
         nowhere,
         _TOLERANCE * (100 if many else 1),
     )
+    if shared["n_sampled"]:
+        return _with_raters(target)
     target = target.about(parameters.start, root)
     for number in range(6):
-        target = target.with_raters(steps=2 if number else 4)
-        scaled = target.root / (_WIDEST * parameters.unit[:, None])
-        # In many dimensions a Cauchy density has a sharp peak with little mass, which would mislead.
-        data = target.data | {"set_power": np.ones(shared["n_sets"])}
-        mode = engine.mode(data, parameters.size, scaled.T @ scaled, 0.7 * (number > 0), target.nodes)
-        if mode is None:
+        if (mode := _mode(target, target.data, 0.7 * (number > 0))) is None:
             break
         target = replace(target, tolerance=_TOLERANCE, linearised=many)
         target = target.about(target.origin + target.root @ mode.point, target.root @ mode.root)
     return target
+
+
+def _mode(target: Target, data: StanData, settled: float, steps: int = 50) -> Mode | None:
+    scaled = target.root / (_WIDEST * target.parameters.unit[:, None])
+    # In many dimensions a Cauchy density has a sharp peak with little mass, which would mislead.
+    data = data | {"set_power": np.ones(data["n_sets"])}
+    return target.engine.mode(data, len(scaled), scaled.T @ scaled, settled, target.nodes, steps)
+
+
+def _with_raters(target: Target) -> Target:
+    """Alternate between approximating sampled raters' likelihood, and moving them and the coefficients."""
+    engine, origin, root, size = target.engine, target.origin, target.root, len(target.origin)
+    shared, scale = target.shared, target.model.location_and_scale[1]
+    shared = shared | raters.centred(engine, shared, origin, np.zeros(shared["n_innovations"]))
+    for _ in range(12):
+        target = replace(target, shared=shared, tolerance=_TOLERANCE * 30).about(origin, root)
+        found = raters.curvature(engine, target.data, sum(target.sizes.values()), target.nodes, scale)
+        mode = _mode(target, target.data | found, 0, steps=1)
+        assert mode is not None
+        shared, root = target.shared | found, root @ mode.root
+        point, gain = engine.centre(target.data | found | {"whitening": root}, size, target.nodes)
+        origin = origin + root @ point[:size]
+        shared |= raters.centred(engine, shared, origin, point[size:])
+        if np.sum(point[: size + 3 * shared["n_sampled"]] ** 2) < 2 + shared["n_sampled"] / 10:
+            break
+    return replace(target, shared=shared, tolerance=_TOLERANCE).about(origin, root)

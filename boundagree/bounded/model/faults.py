@@ -41,7 +41,7 @@ def _far_values(model: Model, part: Part, gap: float, share: float = 0) -> str:
     matrices = predictors.matrices
     own = {"mean": matrices.mean, "var": matrices.var}.get(part.name, matrices.agreement[None])
     count = np.bincount(predictors.pattern, model.counts)
-    for matrix in own[distinct_rows(own.reshape(len(own), -1))[0]] if own.size else ():
+    for matrix in {matrix.tobytes(): matrix for matrix in own}.values():
         for term, values in zip(part.terms, matrix.T):
             if (far := _beyond_a_gap(values, count, gap, share)).any():
                 rows, rest = far[predictors.pattern], values[~far]

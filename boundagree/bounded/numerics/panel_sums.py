@@ -1,13 +1,19 @@
 """Items whose ratings lie in classes and share a factor, which a trapezoid rule sums out."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
 
 import numpy as np
 from scipy.special import ndtr
 
 from boundagree.arrays import FloatArray, IntArray
+from boundagree.inputs.distinct import distinct_rows
 
 _SPACINGS = 1.25 ** -np.arange(18.0)
+_WIDTHS = 0.6, 1.2, 3
+_WORTH_THINNING = 50_000  # ratings times nodes
 _REACH = 5.5  # SDs
 
 
@@ -29,45 +35,164 @@ class Grid:
         node = self.centre + self.width * np.sinh(even)
         return node, self.spacing * np.cosh(even) * np.exp(-0.5 * node**2) / np.sqrt(2 * np.pi)
 
+    def __len__(self) -> int:
+        return len(self.rule[0])
 
-def log_items(ratings: FloatArray, member: IntArray, rule: tuple[FloatArray, FloatArray]) -> FloatArray:
-    """The log probability (point, item), as log_panel_prob in thresholds.stan gives it.
+    @property
+    def finer(self) -> Grid:
+        return replace(self, spacing=self.spacing / 2, reach=8)
 
-    `ratings` is (3, point, rating): the standardised limits of the class, and the loading. Items are
-    sorted by their number of ratings.
+
+@dataclass(frozen=True)
+class Products:
+    """Distinct sets of factors, from the smallest to the largest. Each is the head of a column of `member`."""
+
+    member: IntArray
+    size: IntArray
+
+    @classmethod
+    def of(cls, factor: IntArray, group: IntArray) -> tuple[Products, IntArray]:
+        """From each factor's group, counted from 0. Also says which set each group has."""
+        order, size = np.lexsort((factor, group)), np.bincount(group)
+        member = np.zeros((size.max(initial=0), len(size)), dtype=np.int64)
+        member[np.arange(len(group)) - (size.cumsum() - size)[group[order]], group[order]] = factor[order]
+        first, which = distinct_rows(size, member.T)
+        return cls(member[:, first], size[first]), which
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    @property
+    def factors(self) -> IntArray:
+        return self.member[np.arange(len(self.member))[:, None] < self.size]
+
+    def reduce(self, operation: np.ufunc, factors: FloatArray) -> FloatArray:
+        """The factors lie along the first axis."""
+        result = factors[self.member[0]]
+        for place, own in enumerate(self.member[1:], 1):
+            first = np.searchsorted(self.size, place, "right")
+            operation(result[first:], factors[own[first:]], out=result[first:])
+        return result
+
+    def blocks(self, kind: IntArray) -> list[tuple[IntArray, IntArray]]:
+        """The sets that have the same size and kind, with their members as `products` in sums.stan takes them."""
+        first, block = distinct_rows(self.size, kind)
+        each = (np.flatnonzero(block == number) for number in range(len(first)))
+        return [(own, self.member[: self.size[own[0]], own].ravel()) for own in each]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Grids for the factor and for the views. An item has the row `choice` of `weights`, where some are 0."""
+
+    grid: Grid
+    inner: Grid
+    weights: FloatArray
+    choice: IntArray
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Items, as products of distinct ratings and then of `views`, which are products of the `repeated` ones.
+
+    A point is (3, rating): the standardised limits of each class, and its loading. It has a share `lasting`.
     """
-    (node, weight), result = rule, []
-    for low, high, loading in ratings.transpose(1, 0, 2)[..., None]:
-        low, high = ((limit - loading * node) / np.sqrt(1 - loading**2) for limit in (low, high))
-        given = ndtr(np.minimum(high, -low)) - ndtr(np.minimum(low, -high))
-        product = given[member[0]]
-        for own in member[1:]:
-            first = np.argmax(own < len(given))
-            product[first:] *= given[own[first:]]
-        result.append(product @ weight)
-    return np.log(np.maximum(result, 1e-300))
+
+    items: Products
+    count: FloatArray
+    repeated: IntArray
+    views: Products
+
+    @classmethod
+    def of(cls, kind: IntArray, item: IntArray, view: IntArray, count: IntArray) -> Sums:
+        """From a row for each rating, whose `kind` is its place among the distinct ones."""
+        (first, view), n = distinct_rows(view), kind.max() + 1
+        several = np.bincount(view) > 1
+        repeated, place = np.unique(kind[several[view]], return_inverse=True)
+        views, which = Products.of(place, distinct_rows(view[several[view]])[1])
+        factor = kind[first]
+        factor[several] = n + which
+        items, which = Products.of(factor, item[first])
+        return cls(items, np.bincount(which, count[distinct_rows(item)[0]]), repeated, views)
+
+    def _given(self, points: FloatArray, lasting: FloatArray, grid: Grid, inner: Grid) -> Iterator[FloatArray]:
+        """At each point, the probability (item, node) as ordinal.stan has it."""
+        node, (view_node, view_weight) = grid.rule[0], inner.rule
+        for (low, high, loading), share in zip(points[..., None], lasting):
+            limits = (np.array([low, high]) - loading * node) / np.sqrt(1 - loading**2)
+            given = _between(*limits)
+            if len(self.views):
+                limits = (limits[:, self.repeated, :, None] - np.sqrt(share) * view_node) / np.sqrt(1 - share)
+                given = np.vstack([given, self.views.reduce(np.multiply, _between(*limits)) @ view_weight])
+            yield self.items.reduce(np.multiply, given)
+
+    def log_likelihood(self, points: FloatArray, lasting: FloatArray, grid: Grid, inner: Grid) -> FloatArray:
+        weight = grid.rule[1]
+        return _log([given @ weight for given in self._given(points, lasting, grid, inner)]) @ self.count
+
+    def error(self, points: FloatArray, lasting: FloatArray, rules: Rules) -> FloatArray:
+        """It falls so fast with the spacing that half of that is exact."""
+        weights = rules.weights[rules.choice]
+        rough = [np.vecdot(given, weights) for given in self._given(points, lasting, rules.grid, rules.inner)]
+        return _log(rough) @ self.count - self.log_likelihood(points, lasting, rules.grid.finer, rules.inner.finer)
+
+    def choose(self, points: FloatArray, lasting: FloatArray, tolerance: float) -> Rules:
+        """The cheapest whose error varies by no more than about `tolerance` across the points."""
+        limits, loading = points[0, :2], points[0, 2]
+        signal = np.append(loading**2 / (1 - loading**2), np.zeros(len(self.views)))
+        times = np.bincount(self.items.factors, minlength=len(signal))
+        # Nodes are needed where the factor takes a precise rater from one class to the next.
+        weight = np.isfinite(limits) * (signal * times)[: len(loading)] + 1e-12
+        centre = np.average((limits / loading).clip(-4, 4), weights=weight)
+        # Narrow classes leave the factor an SD of 1 / sqrt(1 + signal), and wide ones not much more.
+        sd = 1 / np.sqrt(1 + np.quantile(self.items.reduce(np.add, signal), 0.9))
+        exact, inner = partial(self.log_likelihood, points, lasting), Grid(1)
+        if len(self.views):
+            outer = partial(exact, Grid(2 * sd, centre, 1.5))
+            inner = _fewest_nodes(outer, [Grid(spacing) for spacing in _SPACINGS], tolerance / 2)
+        spacings = _SPACINGS[_SPACINGS < max(2.2 * sd, _SPACINGS[-2])]
+        grids = [Grid(spacing, centre, width) for spacing in spacings for width in _WIDTHS]
+        grid = _fewest_nodes(partial(exact, inner=inner), grids, tolerance)
+        weights = _thinned(grid.rule[1])
+        if self.items.size.sum() * len(grid) < _WORTH_THINNING:
+            return Rules(grid, inner, weights[-1:], np.zeros(len(self.items), dtype=np.int64))
+        values = _log([given @ weights.T for given in self._given(points, lasting, grid, inner)])
+        return Rules(grid, inner, weights, self._cheapest(values - values[..., -1:], tolerance / 2))
+
+    def _cheapest(self, errors: FloatArray, tolerance: float) -> IntArray:
+        """For each item a rule, from errors (point, item, rule). Half of the points only test the choice."""
+        worst = np.abs(errors[::2]).max(axis=0) * self.count[:, None]
+        for limit in tolerance / 2.0 ** np.arange(2, 20):
+            choice = np.argmax(worst <= limit, axis=1)
+            if np.ptp(errors[:, np.arange(len(choice)), choice] @ self.count) <= tolerance:
+                break
+        return choice
 
 
-def error(ratings: FloatArray, member: IntArray, count: IntArray, grid: Grid) -> FloatArray:
-    """Of the log likelihood at each point. It falls so fast with the spacing that half of that is exact."""
-    rough, fine = (
-        log_items(ratings, member, own.rule)
-        for own in (grid, replace(grid, spacing=grid.spacing / 2, reach=8))
-    )
-    return (rough - fine) @ count
-
-
-def choose_grid(ratings: FloatArray, member: IntArray, count: IntArray, tolerance: float) -> Grid:
-    """The coarsest at which the error varies by no more than `tolerance` across the points."""
-    limits, loading = ratings[:2, 0], ratings[2, 0]
-    signal, times = loading**2 / (1 - loading**2), np.bincount(member.ravel())[: len(loading)]
-    # Nodes are needed where the factor takes a precise rater from one class to the next.
-    weight, steps = np.isfinite(limits) * signal * times + 1e-12, (limits / loading).clip(-4, 4)
-    centre = np.average(steps, weights=weight)
-    width = max(2.5 * np.average((steps - centre) ** 2, weights=weight) ** 0.5, 1.5)
-    # Narrow classes leave the factor an SD of 1 / sqrt(1 + signal), and wide ones not much more.
-    most = np.quantile(np.append(signal, 0)[member].sum(axis=0), 0.9)
-    for spacing in [*_SPACINGS[:-1][2.2 / np.sqrt(1 + most) > _SPACINGS[:-1]], _SPACINGS[-1]]:
-        if np.ptp(error(ratings, member, count, grid := Grid(spacing, centre, width))) <= tolerance:
+def _fewest_nodes(value: Callable[[Grid], FloatArray], grids: list[Grid], tolerance: float) -> Grid:
+    """The first that is within the tolerance of one with over twice its nodes, or else the finest."""
+    finest = 0
+    for grid in sorted(grids, key=len):
+        if 2 * len(grid) > finest:
+            fine = replace(grid, spacing=grid.spacing / 1.3, width=max(grid.width, 1.5)).finer
+            exact, finest = value(fine), len(fine)
+        if np.ptp(value(grid) - exact) <= tolerance:
             break
     return grid
+
+
+def _thinned(weight: FloatArray) -> FloatArray:
+    """Rules that keep a stretch of the nodes, and all or every other one there. The last keeps everything."""
+    place = np.arange(len(weight))
+    ends = combinations(np.linspace(0, len(weight), 9), 2)
+    kept = [(place >= low) & (place < high) & (place % step == 0) for low, high in ends for step in (1, 2)]
+    rules = weight * np.array(kept) * np.resize([1, 2], len(kept))[:, None]
+    return rules[np.argsort(np.count_nonzero(rules, axis=1), kind="stable")]
+
+
+def _between(low: FloatArray, high: FloatArray) -> FloatArray:
+    return ndtr(np.minimum(high, -low)) - ndtr(np.minimum(low, -high))
+
+
+def _log(probabilities: list[FloatArray]) -> FloatArray:
+    return np.log(np.maximum(probabilities, 1e-300))

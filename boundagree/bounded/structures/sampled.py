@@ -19,6 +19,7 @@ from boundagree.inputs.distinct import distinct_rows
 
 RATER_SCORES = "bias_score", "slope_score", "noise_score"
 WIDEST_NOISE = 2.5  # the limit of the SD of the raters' log variances, as in stan/model/coefficients.stan
+_VIEW_NODES = 20  # about as many as it takes to sum out a view
 
 
 @dataclass(frozen=True)
@@ -86,26 +87,16 @@ class Sampled(Replicated):
         """A rater who seldom errs puts a wall in the way of a sampled factor, which a sum does not mind."""
         ratings = pooled.ratings
         first, source = distinct_rows(pooled.rating_pattern, ratings.rater)
-        if (
-            self.clustered
-            or self.replicated
-            or len(distinct_rows(source, ratings.score)[0]) > 1000 + len(source) / 4
-        ):
+        kind, view = distinct_rows(source, ratings.score)[1], distinct_rows(ratings.item, ratings.rater)[1]
+        work = kind.max() + _VIEW_NODES * len(np.unique(kind[np.bincount(view)[view] > 1]))
+        if self.clustered or self.linked or work >= 1000 + len(ratings) / 4:
             return None
         n, size = len(first), 3 * len(self.raters)
         data = {"n_sources": n, "source": 1 + pooled.rating_pattern[first], "rater": 1 + ratings.rater[first]}
-        data |= {
-            "n_means": n,
-            "n_pairs": n,
-            "n_sampled": len(self.raters),
-            "n_effects": size,
-            "n_innovations": size,
-        }
-        at, evidence = (
-            source + n * np.array([[0], [0], [1], [1], [2]]),
-            Cells.singles(ratings.evidence).evidence,
-        )
-        return Layout(data, Cells(at, evidence, pooled.weight, ratings.item), np.zeros((0, 2)))
+        data |= {"n_means": n, "n_pairs": n + self.replicated, "n_sampled": len(self.raters)}
+        data |= {"n_effects": size, "n_innovations": size}
+        at, evidence = source + n * np.array([[0], [0], [1], [1], [2]]), Cells.singles(ratings.evidence).evidence
+        return Layout(data, Cells(at, evidence, pooled.weight, ratings.item, view), np.zeros((0, 2)))
 
     def layout(self, pooled: Pooled, n_patterns: int, exact: bool) -> Layout:
         """The approximation to the raters' likelihood starts flat: see inference/raters.py."""
