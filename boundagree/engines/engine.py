@@ -52,12 +52,18 @@ class Engine:
         return self._worker.run(embedded.log_density, self.program, data, points)[1]
 
     def mode(
-        self, data: StanData, size: int, widest: FloatArray, settled: float, nodes: FloatArray, steps: int = 50
+        self,
+        data: StanData,
+        size: int,
+        widest: FloatArray,
+        settled: float,
+        nodes: FloatArray,
+        steps: int = 50,
     ) -> Mode | None:
         """See `find_mode`."""
         return self._worker.run(find_mode, self.program, data, size, widest, settled, nodes, steps)
 
-    def centre(self, data: StanData, size: int, nodes: FloatArray) -> tuple[FloatArray, float]:
+    def centre(self, data: StanData, size: int, nodes: FloatArray) -> FloatArray:
         """See `find_centre`."""
         return self._worker.run(find_centre, self.program, data, size, nodes)
 
@@ -80,7 +86,7 @@ class Engine:
         self.bind(data, run)
         starts, streams = np.hstack(inits), np.random.default_rng(run.seed).spawn(run.chains)
         self._chains = [split.Chain(*own) for own in zip(starts, streams)]
-        self._tuning, stages = Tuning.standard(inits[0].shape[1], starts.shape[1]), []
+        self._tuning, stages = Tuning.standard(run.n_leading, starts.shape[1]), []
 
         def stage(iterations: int) -> bool:
             self._chains, seen = zip(*_dealt(workers, split.warm_up, self._chains, self._tuning, iterations))
@@ -92,7 +98,7 @@ class Engine:
 
         if not all(map(stage, split.WARMUP)):
             return False
-        if len(self._tuning.root) < starts.shape[1]:
+        if run.n_leading < starts.shape[1]:
             self._tuning = self._worker.run(split.stretched, self._chains[0], self._tuning)
         if not len(self._tuning.axes):
             return True

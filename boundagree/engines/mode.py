@@ -21,7 +21,7 @@ class Mode:
 
 
 def _averaged(program: str, data: StanData, size: int, nodes: FloatArray) -> Objective:
-    """The log density and its gradient, averaged over `nodes`, which are added to the parameters after `size`.
+    """The log density and its gradient, averaged over `nodes`, which shift the parameters after `size`.
 
     Parameters beyond the end of a point are 0.
     """
@@ -76,8 +76,8 @@ def find_mode(
     return Mode(point, root)
 
 
-def find_centre(program: str, data: StanData, size: int, nodes: FloatArray) -> tuple[FloatArray, float]:
-    """The same maximum over the innovations too, roughly, by L-BFGS. Also what it gains on zero."""
+def find_centre(program: str, data: StanData, size: int, nodes: FloatArray) -> FloatArray:
+    """The same maximum over the innovations too, roughly, by L-BFGS."""
     from scipy.optimize import minimize
 
     evaluate, start = _averaged(program, data, size, nodes), np.zeros(size + nodes.shape[1])
@@ -87,5 +87,7 @@ def find_centre(program: str, data: StanData, size: int, nodes: FloatArray) -> t
         value, gradient = evaluate(point)
         return min(first - value, 1e3), -gradient  # the line search cannot step back from infinity
 
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxfun": 40, "gtol": 0.1, "ftol": 1e-4})
-    return found.x, -found.fun
+    found = minimize(
+        loss, start, jac=True, method="L-BFGS-B", options={"maxfun": 40, "gtol": 0.1, "ftol": 1e-4}
+    )
+    return found.x

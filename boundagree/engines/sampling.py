@@ -47,6 +47,10 @@ class Run:
         return len(next(iter(self.inits.values())))
 
     @property
+    def n_leading(self) -> int:
+        return next(iter(self.inits.values())).shape[1]
+
+    @property
     def sparse(self) -> slice:
         """Up to eight evenly spaced draws, which end with the last."""
         step = math.ceil(self.draws / 8)

@@ -61,7 +61,9 @@ class _Sampler:
         self.here[:], self.lp, _ = self.trajectory(self.here, 0.0, 0.0, 1)
         self.moved = True
 
-    def trajectory(self, start: FloatArray, energy: float, angle: float, steps: int) -> tuple[FloatArray, float, float]:
+    def trajectory(
+        self, start: FloatArray, energy: float, angle: float, steps: int
+    ) -> tuple[FloatArray, float, float]:
         """The last state, with its log density and what it adds to the `energy` of the start."""
         x, x_leading, g, g_leading, mean, root, others, stretched = self.fixed
         (moves, last), (ahead, behind), state = _moves(angle, steps), self.spare, start
@@ -108,7 +110,9 @@ class _Sampler:
             if rough:  # then it may be accepted only if the way back calls for the shorter steps too
                 self.there[:], lp, gain = self.trajectory(here, energy, angle, 3 * steps)
                 end, position = self.there, position.copy()
-                reversible = abs(self.trajectory(end * [[1], [-1], [1]], energy + gain, angle, steps)[2]) > _ROUGH
+                reversible = (
+                    abs(self.trajectory(end * [[1], [-1], [1]], energy + gain, angle, steps)[2]) > _ROUGH
+                )
             acceptance = (math.exp(-gain) if gain > 0 else 1.0) * reversible
             if chance < acceptance:
                 here[...], self.position[...], self.lp, self.moved = end, position, lp, True
@@ -142,7 +146,7 @@ def stretched(chain: Chain, tuning: Tuning) -> Tuning:
 @np.errstate(all="ignore")
 def sample(chain: Chain, tuning: Tuning, run: Run) -> tuple[Chain, dict[str, FloatArray]]:
     """Where the chain ends, its `STATISTICS` and its outputs. Of the other parameters, the sparse draws."""
-    sampler, k, n = _Sampler(chain, tuning), len(tuning.root), run.draws * run.thin
+    sampler, k, n = _Sampler(chain, tuning), run.n_leading, run.draws * run.thin
     kept, thin = np.r_[:k, len(tuning.mean) : len(sampler.density.names)], run.thin
     rows: list[FloatArray] = []
     statistics, others, sparse, shown = [], [], range(run.draws)[run.sparse], (0, time.monotonic())

@@ -10,6 +10,8 @@ from boundagree.arrays import FloatArray
 
 _LONGEST_STEP = 0.28 * math.pi  # two of these make a trajectory
 _SHORTEST_STEP = 0.06 * math.pi  # a posterior that needs shorter ones is too far from normal to gain
+_MOST_CORRELATED = 64  # a warm-up cannot learn the correlations of more parameters
+_MANY = 500
 _LANCZOS_STEPS = 40
 _FLAT = 0.25  # the curvature, where the normal's is 1, under which a direction holds the chains back
 
@@ -31,14 +33,19 @@ class Tuning:
 
     @classmethod
     def standard(cls, leading: int, size: int) -> Tuning:
-        return cls(np.zeros(size), np.eye(leading), np.ones(size), _LONGEST_STEP / 2, np.eye(0, size), np.eye(0))
+        leading *= leading <= _MOST_CORRELATED
+        return cls(
+            np.zeros(size), np.eye(leading), np.ones(size), _LONGEST_STEP / 2, np.eye(0, size), np.eye(0)
+        )
 
     @property
     def angle(self) -> float:
-        """Of a trajectory. A quarter turn gives independent draws of a normal, and other shapes gain from
-        more. Where that takes many steps, fewer give a default fit its effective draws sooner.
+        """Of a trajectory. A quarter turn gives independent draws of a normal, and other shapes need more.
+
+        Many parameters need short steps whatever their shape, and a few of those give enough effective draws.
         """
-        return min(0.7 * (math.pi - self.step), max(5 * self.step, 1.25))
+        usual = 0.7 * (math.pi - self.step)
+        return usual if len(self.mean) < _MANY else min(usual, max(5 * self.step, 1.25))
 
     def z(self, positions: FloatArray) -> FloatArray:
         offset, k = positions - self.mean, len(self.root)
@@ -102,8 +109,9 @@ def with_axes(tuning: Tuning, gradient: Callable[[FloatArray], FloatArray]) -> T
     """
     size = len(tuning.mean)
     basis, images = np.zeros((2, min(_LANCZOS_STEPS, size), size))
-    centre, new = gradient(basis[0]), np.random.default_rng(0).standard_normal(size)
+    centre, new, random = gradient(basis[0]), np.zeros(size), np.random.default_rng(0)
     for i in range(len(basis)):
+        new = new + 1e-5 * random.standard_normal(size)  # a start, and another if the space found is closed
         for _ in range(2):  # once leaves too much rounding error
             new = new - (basis @ new) @ basis
         basis[i] = new / np.linalg.norm(new)

@@ -19,3 +19,18 @@ real normal_singles(vector mu, vector sigma, data vector count, data matrix mome
   return -dot_product(count, log(sigma) + 0.5 * (square(moments[:, 1] - mu) + moments[:, 2]) ./ square(sigma))
          - 0.5 * sum(count) * log(2 * pi());
 }
+
+/**
+ * What a standard normal factor for each item adds to the log density of its scores, taken as independent.
+ * @param mu, load, spread For each source of ratings: the mean, and the SDs of the factor's part and of the rest
+ * @param rated, count For each group of items, which sources rated them, and how many they are
+ * @param scores, level, group Rows whose sums of products, group by group, are those of the items' scores and of 1
+ */
+real shared_factor(vector mu, vector load, vector spread, data matrix rated, data vector count,
+                   data matrix scores, data vector level, data array[] int group) {
+  vector[rows(mu)] pull = load ./ square(spread);
+  vector[rows(count)] precision = 1 + rated * (pull .* load);
+  vector[rows(count)] expected = rated * (pull .* mu);
+  vector[rows(level)] score = scores * pull - level .* expected[group];
+  return 0.5 * (sum(square(score) ./ precision[group]) - dot_product(count, log(precision)));
+}

@@ -7,6 +7,7 @@ from scipy import stats
 from boundagree.draws import convergence
 from boundagree.engines import split
 from boundagree.engines.sampling import Run
+from boundagree.engines.tuning import Tuning, retune
 
 
 class Skewed:
@@ -35,9 +36,11 @@ def chain(seed):
     return split.Chain(np.zeros(3), np.random.default_rng(seed))
 
 
-def test_steps_so_long_that_many_are_taken_again_still_give_the_exact_distribution():
-    tuning = split.Tuning(np.zeros(3), np.array([[1.3, 0], [0.7, 1]]), np.ones(3), 0.9)
-    _, found = split.sample(chain(1), tuning, Run({}, 1, 0, 30_000, 1, 0.9, False))
+@pytest.mark.parametrize("n_axes", [0, 1])
+def test_steps_so_long_that_many_are_taken_again_still_give_the_exact_distribution(n_axes):
+    axes, stretch = np.array([[0.6, 0, 0.8]])[:n_axes], 1.2 * np.eye(n_axes)
+    tuning = Tuning(np.zeros(3), np.array([[1.3, 0], [0.7, 1]]), np.ones(3), 0.9, axes, stretch)
+    _, found = split.sample(chain(1), tuning, Run({"x": np.zeros((1, 2))}, 1, 0, 30_000, 1, 0.9, False))
     assert (found["n_steps"] > 2).mean() > 0.2
     gamma, gap = found["generated"][:, 0], np.diff(found["leading"])[:, 0]
     shares = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
@@ -49,10 +52,33 @@ def test_steps_so_long_that_many_are_taken_again_still_give_the_exact_distributi
 
 
 def test_the_warm_up_finds_the_scales_and_a_step_that_is_accepted():
-    tuning, chains, stages = split.Tuning.standard(2, 3), [chain(seed) for seed in range(4)], []
+    tuning, chains, stages = Tuning.standard(2, 3), [chain(seed) for seed in range(4)], []
     for iterations in split.WARMUP:
-        stages.append([split.warm_up(own, tuning, iterations) for own in chains])
-        chains, tuning = [stage.chain for stage in stages[-1]], split.retune(tuning, stages, 0.9)
+        chains, seen = zip(*(split.warm_up(own, tuning, iterations) for own in chains))
+        stages.append(seen)
+        tuning = retune(tuning, stages, 0.9)
     assert (tuning.mean[2], tuning.scale[2]) == pytest.approx((2, 3), rel=0.15)
     assert np.linalg.norm([1, -1] @ tuning.root) == pytest.approx(0.5, rel=0.15)
-    assert split.warm_up(chains[0], tuning, 500).acceptance > 0.85
+    assert split.warm_up(chains[0], tuning, 500)[1].acceptance > 0.85
+
+
+class CommonLevel:
+    """200 standard normals, but that their sum has five times its SD."""
+
+    direction = np.full(200, 200**-0.5)
+
+    def __init__(self):
+        self.position, self.gradient = np.zeros((2, 200))
+
+    def evaluate(self):
+        self.gradient[:] = 24 / 25 * self.direction * (self.direction @ self.position) - self.position
+        return self.gradient @ self.position / 2
+
+
+def test_a_wide_direction_that_no_one_parameter_shows_is_found_and_stretched(monkeypatch):
+    monkeypatch.setattr(split.embedded, "bound", CommonLevel)
+    start = split.Chain(np.zeros(200), np.random.default_rng(1))
+    tuning = split.stretched(start, Tuning.standard(2, 200))
+    assert np.abs(tuning.axes @ CommonLevel.direction) == pytest.approx([1])
+    _, stage = split.warm_up(start, tuning, 200)
+    assert retune(tuning, [[], [stage]], 0.9).stretch.item() == pytest.approx(5, rel=0.1)

@@ -9,6 +9,7 @@ import boundagree as ba
 from boundagree.bounded.inference.target import open_target
 from boundagree.bounded.model.parameters import build_parameters
 from boundagree.bounded.model.reading import read_model
+from boundagree.bounded.numerics import panel_sums
 from boundagree.bounded.posterior import Posterior
 from boundagree.bounded.predictive.pointwise import log_likelihood
 from boundagree.engines import embedded
@@ -63,7 +64,7 @@ def variables(target, leading):
         "precision": (lambda v: v @ np.linalg.qr(np.ones((3, 1)), "complete")[0][:, 1:], 0, 1.5),
     }
     columns, log_prior = [], 0
-    for name, own in draws.items():
+    for name, own in draws.drop_vars("thresholds", errors="ignore").items():  # two limits are fixed
         to, mean, sd = normal.get(name, (np.asarray, 0, 2 if name.startswith("beta") else 1))
         columns.append(to(own.values[0].reshape(len(steps), -1)))
         log_prior += stats.norm.logpdf(columns[-1][0], mean, sd).sum()
@@ -165,3 +166,36 @@ def test_log_likelihood_of_rounded_replicates_is_close_to_the_probability_of_the
 @pytest.mark.parametrize("design", DESIGNS[::3], ids=str)
 def test_engines_agree_on_density_and_gradient(engines_agree, family, design):
     engines_agree(make(family, *design)[1])
+
+
+@pytest.mark.cmdstan
+@pytest.mark.parametrize("family", [ba.Normal(), ba.Ordinal(range(4))], ids=repr)
+def test_engines_agree_where_the_factors_are_summed_out(engines_agree, family):
+    target = make(family, 4, True, "unlinked" if family.discrete else None, None, "ccc ~ 1")[1]
+    assert target.layout.cells.item is not None
+    engines_agree(target)
+
+
+@pytest.mark.parametrize("thinned", [False, True])
+def test_density_of_ordered_replicates_is_the_probability_of_their_boxes(monkeypatch, thinned):
+    monkeypatch.setattr(panel_sums, "_WORTH_THINNING", 0 if thinned else np.inf)
+    frame, target = make(ba.Ordinal(range(3)), 3, True, "unlinked", None, "ccc ~ x")
+    size = sum(target.sizes.values())
+    assert size == len(target.origin) + 9 and target.data["n_view_blocks"]
+    assert (np.diff(target.data["used_edge"]) < target.data["Q"]).any() == thinned
+    points, expected = 0.6 * np.random.default_rng(5).standard_normal((3, size)), []
+    factor = np.linspace(-7, 7, 281)
+    weight = 0.05 * stats.norm.pdf(factor)
+    for leading in points:
+        draws, total = variables(target, leading)
+        point = {name: own.values[0, 0] for name, own in draws.items()}
+        limits, (lasting,) = np.array([-np.inf, *point["thresholds"], np.inf]), point["lasting"]
+        for _, item in frame.groupby("item"):
+            given, (mean, load, rest) = weight, random_raters(point, item.x.iloc[0])
+            for r, levels in item.score.groupby(item.rater.cat.codes):
+                view = mean[r] + load[r] * factor[:, None] + rest[r] * np.sqrt(lasting) * factor
+                below = stats.norm.cdf(limits[:, None, None], view, rest[r] * np.sqrt(1 - lasting))
+                given = given * (np.diff(below, axis=0)[levels.astype(int)].prod(axis=0) @ weight)
+            total += np.log(given.sum())
+        expected.append(total)
+    assert np.ptp(expected) > 0.5 and np.ptp(density(target, points)[0] - expected) < 0.025

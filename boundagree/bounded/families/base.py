@@ -41,8 +41,6 @@ class Family(ABC):
     """The number of items from which it pays to subtract the quadrature's linear error."""
     discrete: ClassVar[bool] = True
     """Whether `log_prob` is a probability, and not a density."""
-    sums_out_factors: ClassVar[bool] = False
-    """Whether its program takes cells that share their item's factor."""
     why_raters_agree_more: ClassVar[str] = ""
     """What the family itself assumes, that can make raters agree more than it predicts."""
 
@@ -162,6 +160,13 @@ class Family(ABC):
     def at_bound(self, evidence: FloatArray) -> BoolArray:
         """Which ratings limit their latent score from one side only."""
         return np.zeros(evidence.shape[:-1], dtype=bool)
+
+    def sums_out_factors(self, cells: Cells, sampled: bool) -> bool:
+        """Whether it is quicker to sum out the factor that these cells share than to sample it.
+
+        `sampled` says that their raters are a sample.
+        """
+        return False
 
     @abstractmethod
     def likelihood(self, cells: Cells, probes: Probes) -> Likelihood:

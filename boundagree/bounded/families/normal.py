@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from boundagree.arrays import FloatArray, StanData
+from boundagree.arrays import FloatArray, IntArray, StanData
 from boundagree.bounded.families.base import (
     Family,
     Recorded,
@@ -18,17 +18,29 @@ from boundagree.bounded.families.base import (
     to_latent,
 )
 from boundagree.bounded.numerics.cells import Cells
+from boundagree.bounded.numerics.products import Products
 from boundagree.bounded.numerics.quadrature import Likelihood, Probes
 from boundagree.bounded.numerics.scales import Scale, Smooth
 from boundagree.inputs.distinct import distinct_rows
 from boundagree.inputs.table import numbers
 
+_MOST_ENTRIES = 2e6
+_NO_FACTOR = {"n_kinds": 0, "n_rows": 0} | dict.fromkeys(["rated", "row_scores"], np.zeros((0, 0)))
+_NO_FACTOR |= dict.fromkeys(["loading_at", "kind_count", "row_level", "row_kind"], np.zeros(0, int))
 _LATENT = Smooth(np.asarray, np.asarray)
 
 
 class _Exact(Family):
     program = "normal"
     discrete = False
+
+    def sums_out_factors(self, cells: Cells, sampled: bool) -> bool:
+        """Matrices with a column for each source of ratings are quick, if they are not nearly all zeros."""
+        if cells.view is None or cells.view.max() + 1 < len(cells):
+            return False
+        n_sources, (kinds, kind) = len(distinct_rows(cells.at[0])[0]), _kinds(cells)
+        n_rows = np.minimum(np.bincount(kind), kinds.size + 1).sum()
+        return n_rows * n_sources < min(30 * len(cells), _MOST_ENTRIES)
 
     def log_pair(
         self, evidence: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray
@@ -48,7 +60,7 @@ class _Exact(Family):
 
     def likelihood(self, cells: Cells, probes: Probes) -> Likelihood:
         pairs, singles = _summarise(cells[cells.paired], 2), _summarise(cells[~cells.paired], 1)
-        return Likelihood(pairs | singles)
+        return Likelihood(pairs | singles | (_NO_FACTOR if cells.item is None else _factor(cells, singles)))
 
 
 def _summarise(cells: Cells, size: int) -> StanData:
@@ -68,6 +80,31 @@ def _summarise(cells: Cells, size: int) -> StanData:
         f"count{size}": count,
         f"moments{size}": np.column_stack([*means, *map(mean, products)]),
     }
+
+
+def _kinds(cells: Cells) -> tuple[Products, IntArray]:
+    """The distinct sets of sources that items' ratings come from, and each item's."""
+    assert cells.item is not None
+    return Products.of(distinct_rows(cells.at[0])[1], cells.item)
+
+
+def _factor(cells: Cells, singles: StanData) -> StanData:
+    """For `shared_factor` in gaussian.stan. QR leaves each kind of item a row for each rater, and one more."""
+    (kinds, kind), (first, source) = _kinds(cells), distinct_rows(cells.at[0])
+    order, rows = np.lexsort((source, cells.item, kind[cells.item])), []
+    centred, count = (cells.evidence[:, 0, 0] - singles["moments1"][source, 0])[order], cells.count[order]
+    ends = (np.bincount(kind) * kinds.size).cumsum()[:-1]
+    rated, total = np.zeros((len(kinds), len(first))), np.bincount(kind[cells.item], cells.count) / kinds.size
+    for k, (scores, times) in enumerate(zip(np.split(centred, ends), np.split(count, ends))):
+        own = kinds.member[: kinds.size[k], k]
+        table = np.insert(scores.reshape(-1, len(own)), 0, 1, axis=1) * np.sqrt(times[:: len(own), None])
+        table = np.linalg.qr(table, "r")
+        rows.append(np.zeros((len(table), 1 + len(first))))
+        rows[-1][:, np.append(0, 1 + own)], rated[k, own] = table, 1
+    stacked = np.vstack(rows)
+    data = {"n_kinds": len(kinds), "loading_at": 1 + cells.at[4, first], "rated": rated, "kind_count": total}
+    data |= {"n_rows": len(stacked), "row_level": stacked[:, 0], "row_scores": stacked[:, 1:]}
+    return data | {"row_kind": 1 + np.repeat(np.arange(len(rows)), list(map(len, rows)))}
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,6 @@ class Ordinal(Intervals):
 
     program = "ordinal"
     linearises_from = np.inf
-    sums_out_factors = True
 
     def __post_init__(self) -> None:
         if self.levels is not None:
@@ -172,6 +171,9 @@ class Ordinal(Intervals):
 
     def score_limits(self, scores: FloatArray, evidence: FloatArray) -> FloatArray:
         return np.full(evidence.shape, np.nan)
+
+    def sums_out_factors(self, cells: Cells, sampled: bool) -> bool:
+        return ordinal_data.quick_to_sum(cells, sampled)
 
     def likelihood(self, cells: Cells, probes: Probes) -> Likelihood:
         assert self._thresholds is not None

@@ -12,12 +12,26 @@ from boundagree.bounded.numerics.panel_sums import Rules, Sums
 from boundagree.bounded.numerics.quadrature import Likelihood, Probes
 from boundagree.inputs.distinct import distinct_rows
 
+_MOST_RATINGS = 100  # of an item: the product of many more probabilities could underflow
+_VIEW_NODES = 20  # about as many as it takes to sum out a view
 _NO_SUMS = dict.fromkeys(
     ["n_open", "n_sides", "n_row_blocks", "n_repeated", "n_repeated_open", "n_view_blocks", "n_view_nodes"], 0
 )
-_NO_SUMS |= dict.fromkeys(["row_edge", "member_edge", "used_edge", "view_edge", "reading_edge"], np.zeros(1, int))
 _NO_SUMS |= dict.fromkeys(
-    ["side", "row_count", "member", "used", "used_weight", "repeated_rating", "reading", "view_node", "view_weight"],
+    ["row_edge", "member_edge", "used_edge", "view_edge", "reading_edge"], np.zeros(1, int)
+)
+_NO_SUMS |= dict.fromkeys(
+    [
+        "side",
+        "row_count",
+        "member",
+        "used",
+        "used_weight",
+        "repeated_rating",
+        "reading",
+        "view_node",
+        "view_weight",
+    ],
     np.zeros(0, int),
 )
 _NO_BLOCKS = {
@@ -69,14 +83,28 @@ def of_cells(
     )
 
 
+def quick_to_sum(cells: Cells, sampled: bool) -> bool:
+    """A sum works out each distinct rating once, so it suits few levels and few covariate patterns.
+
+    Among sampled raters it is worth more: one who seldom errs puts a wall in the way of a sampled factor.
+    """
+    assert cells.item is not None and cells.view is not None
+    if np.bincount(cells.item).max() > _MOST_RATINGS:
+        return False
+    first, kind = distinct_rows(cells.at[0], cells.evidence[:, 0])
+    if not sampled:
+        return len(first) + len(cells) / 8 <= 150 + cells.count.sum() / 5
+    repeated = np.unique(kind[np.bincount(cells.view)[cells.view] > 1])
+    return len(first) + _VIEW_NODES * len(repeated) <= 1000 + len(cells) / 4
+
+
 def of_panel(cells: Cells, level: IntArray, thresholds: Thresholds, probes: Probes) -> Likelihood:
     """For single ratings that share their item's factor. Like ratings are worked out once."""
-    assert cells.item is not None
+    assert cells.item is not None and cells.view is not None
     top = level[:, 0] == len(thresholds.scores) - 1
     closed = ~top & (level[:, 0] > 0)
     first, kind = distinct_rows(closed, cells.at[0], level[:, 0])
-    view = np.arange(len(cells)) if cells.view is None else cells.view
-    sums, at, level = Sums.of(kind, cells.item, view, cells.count), cells.at[:, first], level[first]
+    sums, at, level = Sums.of(kind, cells.item, cells.view, cells.count), cells.at[:, first], level[first]
 
     def points(vectors: FloatArray) -> tuple[FloatArray, FloatArray]:
         limits = np.pad(_limits(thresholds, vectors), [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))

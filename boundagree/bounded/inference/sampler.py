@@ -44,6 +44,10 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
         if result.sampler == SPLIT and latest.sound and within_reach:
             result, run = result.then(target.engine.go_on(run)), replace(run, thin=2 * run.thin)
             continue
+        only_rough = result.sampler == SPLIT and latest.mixed and not latest.sound and not latest.divergences
+        if only_rough and attempt < 3 and (refined := _refined(target, run, points, target.tolerance / 3)):
+            target, result = refined, target.engine.go_on(run)
+            continue
         if result.sampler == SPLIT and latest.likelihood_error <= MAX_ERROR:
             run = replace(run, thin=1)
         else:
@@ -64,12 +68,18 @@ def _first_draws(target: Target, run: Run) -> tuple[Target, Draws]:
     if not target.likelihood.nodes or _terms(target) < _LONG:
         return target, engine.go_on(run)
     points = _telling_points(target, engine.go_on(replace(run, draws=16)))
-    if _error(target, points) > MAX_ERROR / 2:
-        suited = replace(target, probes=points)
-        if suited.sizes == target.sizes:
-            target = suited
-            engine.bind(target.data, run)
+    if _error(target, points) > MAX_ERROR / 4:
+        target = _refined(target, run, points, target.tolerance) or target
     return target, engine.go_on(run)
+
+
+def _refined(target: Target, run: Run, points: Points, tolerance: float) -> Target | None:
+    """With its quadrature suited to those points, if split HMC's chains can go on with that."""
+    refined = replace(target, probes=points, tolerance=tolerance)
+    if refined.sizes != target.sizes:
+        return None
+    target.engine.bind(refined.data, run)
+    return refined
 
 
 def _error(target: Target, points: Points) -> float:

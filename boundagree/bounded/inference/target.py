@@ -130,7 +130,10 @@ def open_target(
 def build_target(engine: Engine, model: Model, parameters: Parameters) -> Target:
     """Alternate between finding the mode and suiting pseudo-scores and quadrature to it."""
     rows = model.pooled, len(model.predictors.matrices)
-    summed = model.structure.summed_layout(*rows) if model.family.sums_out_factors else None
+    summed = model.structure.summed_layout(*rows)
+    summed = (
+        summed if summed and model.family.sums_out_factors(summed.cells, model.structure.sampled) else None
+    )
     layout = summed or model.structure.layout(*rows, not model.family.discrete)
     (centre, noise), (location, scale) = model.family.rough(layout.evidence), model.location_and_scale
     missing = np.isnan(centre)
@@ -158,7 +161,7 @@ def build_target(engine: Engine, model: Model, parameters: Parameters) -> Target
     if shared["n_sampled"]:
         return _with_raters(target)
     target = target.about(parameters.start, root)
-    for number in range(6):
+    for number in range(6 if model.family.discrete else 1):  # exact scores have nothing to suit
         if (mode := _mode(target, target.data, 0.7 * (number > 0))) is None:
             break
         target = replace(target, tolerance=_TOLERANCE, linearised=many)
@@ -184,7 +187,7 @@ def _with_raters(target: Target) -> Target:
         mode = _mode(target, target.data | found, 0, steps=1)
         assert mode is not None
         shared, root = target.shared | found, root @ mode.root
-        point, gain = engine.centre(target.data | found | {"whitening": root}, size, target.nodes)
+        point = engine.centre(target.data | found | {"whitening": root}, size, target.nodes)
         origin = origin + root @ point[:size]
         shared |= raters.centred(engine, shared, origin, point[size:])
         if np.sum(point[: size + 3 * shared["n_sampled"]] ** 2) < 2 + shared["n_sampled"] / 10:

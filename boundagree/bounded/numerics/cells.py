@@ -17,7 +17,7 @@ class Cells:
     `at` is (5, n): where mu1, mu2, sigma1, sigma2 and cor stand in the vector of moments. `evidence` is
     (n, 2, 2), and the second rating of a single is NaN. With `item`, which is sorted, the cells are single
     ratings that share their item's factor, and `cor` is each one's correlation with that. Those with the same
-    `view` are a rater's replicates, and the last moment is then the share of their error that they have in common.
+    `view` are a rater's replicates, and the last moment is then the share of their error that lasts.
     """
 
     at: IntArray

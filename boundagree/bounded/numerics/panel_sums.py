@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from boundagree.arrays import FloatArray, IntArray
+from boundagree.bounded.numerics.products import Products
 from boundagree.inputs.distinct import distinct_rows
 
 _SPACINGS = 1.25 ** -np.arange(18.0)
@@ -41,44 +42,6 @@ class Grid:
     @property
     def finer(self) -> Grid:
         return replace(self, spacing=self.spacing / 2, reach=8)
-
-
-@dataclass(frozen=True)
-class Products:
-    """Distinct sets of factors, from the smallest to the largest. Each is the head of a column of `member`."""
-
-    member: IntArray
-    size: IntArray
-
-    @classmethod
-    def of(cls, factor: IntArray, group: IntArray) -> tuple[Products, IntArray]:
-        """From each factor's group, counted from 0. Also says which set each group has."""
-        order, size = np.lexsort((factor, group)), np.bincount(group)
-        member = np.zeros((size.max(initial=0), len(size)), dtype=np.int64)
-        member[np.arange(len(group)) - (size.cumsum() - size)[group[order]], group[order]] = factor[order]
-        first, which = distinct_rows(size, member.T)
-        return cls(member[:, first], size[first]), which
-
-    def __len__(self) -> int:
-        return len(self.size)
-
-    @property
-    def factors(self) -> IntArray:
-        return self.member[np.arange(len(self.member))[:, None] < self.size]
-
-    def reduce(self, operation: np.ufunc, factors: FloatArray) -> FloatArray:
-        """The factors lie along the first axis."""
-        result = factors[self.member[0]]
-        for place, own in enumerate(self.member[1:], 1):
-            first = np.searchsorted(self.size, place, "right")
-            operation(result[first:], factors[own[first:]], out=result[first:])
-        return result
-
-    def blocks(self, kind: IntArray) -> list[tuple[IntArray, IntArray]]:
-        """The sets that have the same size and kind, with their members as `products` in sums.stan takes them."""
-        first, block = distinct_rows(self.size, kind)
-        each = (np.flatnonzero(block == number) for number in range(len(first)))
-        return [(own, self.member[: self.size[own[0]], own].ravel()) for own in each]
 
 
 @dataclass(frozen=True)
@@ -115,7 +78,9 @@ class Sums:
         items, which = Products.of(factor, item[first])
         return cls(items, np.bincount(which, count[distinct_rows(item)[0]]), repeated, views)
 
-    def _given(self, points: FloatArray, lasting: FloatArray, grid: Grid, inner: Grid) -> Iterator[FloatArray]:
+    def _given(
+        self, points: FloatArray, lasting: FloatArray, grid: Grid, inner: Grid
+    ) -> Iterator[FloatArray]:
         """At each point, the probability (item, node) as ordinal.stan has it."""
         node, (view_node, view_weight) = grid.rule[0], inner.rule
         for (low, high, loading), share in zip(points[..., None], lasting):
@@ -134,7 +99,9 @@ class Sums:
         """It falls so fast with the spacing that half of that is exact."""
         weights = rules.weights[rules.choice]
         rough = [np.vecdot(given, weights) for given in self._given(points, lasting, rules.grid, rules.inner)]
-        return _log(rough) @ self.count - self.log_likelihood(points, lasting, rules.grid.finer, rules.inner.finer)
+        return _log(rough) @ self.count - self.log_likelihood(
+            points, lasting, rules.grid.finer, rules.inner.finer
+        )
 
     def choose(self, points: FloatArray, lasting: FloatArray, tolerance: float) -> Rules:
         """The cheapest whose error varies by no more than about `tolerance` across the points."""
@@ -150,7 +117,7 @@ class Sums:
         if len(self.views):
             outer = partial(exact, Grid(2 * sd, centre, 1.5))
             inner = _fewest_nodes(outer, [Grid(spacing) for spacing in _SPACINGS], tolerance / 2)
-        spacings = _SPACINGS[_SPACINGS < max(2.2 * sd, _SPACINGS[-2])]
+        spacings = _SPACINGS[max(2.2 * sd, _SPACINGS[-2]) > _SPACINGS]
         grids = [Grid(spacing, centre, width) for spacing in spacings for width in _WIDTHS]
         grid = _fewest_nodes(partial(exact, inner=inner), grids, tolerance)
         weights = _thinned(grid.rule[1])

@@ -114,7 +114,7 @@ class Structure(ABC):
         """With `exact` scores, the effects that are exactly normal are integrated out."""
 
     def summed_layout(self, pooled: Pooled, n_patterns: int) -> Layout | None:
-        """One that leaves each item's factor for the family to sum out, if that is quicker than sampling."""
+        """One that leaves each item's factor for the family to sum out, if the items are independent."""
         return None
 
 

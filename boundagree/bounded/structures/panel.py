@@ -97,14 +97,11 @@ class Panel(Structure):
         return PanelLatent(mu, sigma, most, cor, named.get("icc"), loading)
 
     def summed_layout(self, pooled: Pooled, n_patterns: int) -> Layout | None:
-        """With few levels and few patterns, most items are like others."""
+        if self.clustered:
+            return None
         ratings, n = pooled.ratings, n_patterns * len(self.raters)
         source = ratings.rater * n_patterns + pooled.pattern[ratings.item]
-        work = len(distinct_rows(source, ratings.score)[0]) + len(ratings) / 8
-        if self.clustered or work > 150 + pooled.weight.sum() / 5:
-            return None
-        evidence = Cells.singles(ratings.evidence).evidence
-        cells = Cells(source + n * np.array([[0], [0], [1], [1], [2]]), evidence, pooled.weight, ratings.item)
+        cells = summed_cells(pooled, source, n)
         return Layout({"n_means": n, "n_pairs": n}, cells, np.zeros((0, 2)))
 
     def layout(self, pooled: Pooled, n_patterns: int, exact: bool) -> Layout:
@@ -135,6 +132,13 @@ class Panel(Structure):
         data["n_effects"] = n_interactions + n_clusters + n_items
         data["n_innovations"] = n_interactions if exact else data["n_effects"]
         return Layout(data, Cells.singles(evidence), evidence)
+
+
+def summed_cells(pooled: Pooled, source: IntArray, n: int) -> Cells:
+    """The ratings. The moments are `n` means, SDs and loadings, and `source` says which each one has."""
+    ratings, at = pooled.ratings, source + n * np.array([[0], [0], [1], [1], [2]])
+    view = distinct_rows(ratings.item, ratings.rater)[1]
+    return Cells(at, Cells.singles(ratings.evidence).evidence, pooled.weight, ratings.item, view)
 
 
 def loadings(cor: FloatArray, sigma: FloatArray, precision: FloatArray) -> FloatArray:

@@ -10,16 +10,15 @@ from scipy.special import expit
 
 from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.numerics.block import Block
-from boundagree.bounded.numerics.cells import Cells
 from boundagree.bounded.numerics.table import Pooled
 from boundagree.bounded.structures.base import Layout, rater_labels
 from boundagree.bounded.structures.latent import Latent
+from boundagree.bounded.structures.panel import summed_cells
 from boundagree.bounded.structures.replicates import Replicated, ReplicatedLatent, shares
 from boundagree.inputs.distinct import distinct_rows
 
 RATER_SCORES = "bias_score", "slope_score", "noise_score"
 WIDEST_NOISE = 2.5  # the limit of the SD of the raters' log variances, as in stan/model/coefficients.stan
-_VIEW_NODES = 20  # about as many as it takes to sum out a view
 
 
 @dataclass(frozen=True)
@@ -84,19 +83,15 @@ class Sampled(Replicated):
         )
 
     def summed_layout(self, pooled: Pooled, n_patterns: int) -> Layout | None:
-        """A rater who seldom errs puts a wall in the way of a sampled factor, which a sum does not mind."""
+        if self.clustered or self.linked:
+            return None
         ratings = pooled.ratings
         first, source = distinct_rows(pooled.rating_pattern, ratings.rater)
-        kind, view = distinct_rows(source, ratings.score)[1], distinct_rows(ratings.item, ratings.rater)[1]
-        work = kind.max() + _VIEW_NODES * len(np.unique(kind[np.bincount(view)[view] > 1]))
-        if self.clustered or self.linked or work >= 1000 + len(ratings) / 4:
-            return None
         n, size = len(first), 3 * len(self.raters)
         data = {"n_sources": n, "source": 1 + pooled.rating_pattern[first], "rater": 1 + ratings.rater[first]}
         data |= {"n_means": n, "n_pairs": n + self.replicated, "n_sampled": len(self.raters)}
         data |= {"n_effects": size, "n_innovations": size}
-        at, evidence = source + n * np.array([[0], [0], [1], [1], [2]]), Cells.singles(ratings.evidence).evidence
-        return Layout(data, Cells(at, evidence, pooled.weight, ratings.item, view), np.zeros((0, 2)))
+        return Layout(data, summed_cells(pooled, source, n), np.zeros((0, 2)))
 
     def layout(self, pooled: Pooled, n_patterns: int, exact: bool) -> Layout:
         """The approximation to the raters' likelihood starts flat: see inference/raters.py."""
