@@ -80,10 +80,10 @@ class Items(Sample):
         """The items that at least two of these raters rated, who are coded in this order."""
         if raters == list(range(self.n_raters)):
             return self
-        own = self._by_rater[raters]
-        first, item = distinct_rows(self.item[own.indices])
-        rater = np.repeat(np.arange(len(raters)), np.diff(own.indptr))
-        part = self._part(self.item[own.indices[first]], own.indices, item, (rater, len(raters)))
+        ratings = np.concatenate(own := [self._by_rater[r] for r in raters])
+        rows, item = np.unique(self.item[ratings], return_inverse=True)
+        rater = np.repeat(np.arange(len(raters)), list(map(len, own)))
+        part = self._part(rows, ratings, item, (rater, len(raters)))
         return part.keep(part.raters_per_item >= 2)
 
     @cached_property
@@ -98,8 +98,9 @@ class Items(Sample):
         return _positions(self.item, len(self.counts))
 
     @cached_property
-    def _by_rater(self) -> scipy.sparse.csr_array:
-        return _positions(self.rater, self.n_raters)
+    def _by_rater(self) -> list[IntArray]:
+        positions = _positions(self.rater, self.n_raters)
+        return np.split(positions.indices, positions.indptr[1:-1])
 
     def _part(
         self, rows: IntArray, ratings: IntArray, item: IntArray, raters: tuple[IntArray, int] | None = None

@@ -1,5 +1,7 @@
 """Sample quantiles and quantile regression, for rows with counts."""
 
+import functools
+
 import numpy as np
 import scipy
 
@@ -20,7 +22,8 @@ def order_statistics(values: FloatArray, counts: FloatArray, shares: FloatArray)
     return values[order[np.searchsorted(counts[order].cumsum()[:-1], ranks)]]
 
 
-def interval_ranks(n: int, share: float, level: float) -> FloatArray:
+@functools.lru_cache(maxsize=1024)
+def interval_ranks(n: int, share: float, level: float) -> tuple[float, ...]:
     """The ranks, from 0 to n + 1, of the order statistics that enclose a quantile of any distribution."""
     tails = np.array([1 - level, 1 + level]) / 2
     # The Cornish-Fisher quantile of the binomial is within a few ranks of the exact one.
@@ -28,7 +31,7 @@ def interval_ranks(n: int, share: float, level: float) -> FloatArray:
     guess = n * share + z * np.sqrt(n * share * (1 - share)) + (z**2 - 1) * (1 - 2 * share) / 6
     near = np.clip(np.round(guess)[:, None] + np.arange(-8, 9), 0, n)
     reached = scipy.special.betaincc(near + 1, np.maximum(n - near, 1e-300), share) >= tails[:, None]
-    return near[[0, 1], reached.argmax(axis=1)] + [0, 1]
+    return tuple(near[[0, 1], reached.argmax(axis=1)] + [0, 1])
 
 
 def hall_sheather(n: float, share: float) -> float:

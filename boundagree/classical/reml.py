@@ -13,6 +13,7 @@ import numpy as np
 import scipy
 
 from boundagree.arrays import FloatArray, IntArray
+from boundagree.progress import tracked
 
 RESIDUAL = "residual"
 MAX_DIRECT = 2500  # crossed levels; the cost of solving their equations directly is cubic
@@ -49,7 +50,7 @@ def reml(
     y = (y - y.mean()) / scale
     theta = design.start(y)
     point = _Point(design, y, theta)
-    for _ in range(_STEPS):
+    for _ in tracked(iter(range(_STEPS)), "Fitting the variances"):
         step = point.step()
         if step @ point.gradient < 1e-8:
             break

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 import xarray as xr
 
 from boundagree.classical.estimates import Estimate, Measured, difference, why_no_interval
@@ -33,9 +32,10 @@ def rater_sets(study: Study, overall: bool, pairs: bool) -> dict[str, list[int]]
     if not pairs:
         return {"overall": everyone}
     sets = {"overall": everyone} if overall and len(everyone) > 2 else {}
-    seen, most = study.items.seen.tocsc(), int(study.items.raters_per_item.max())
+    by_item, most = study.items.seen.tocsr(), int(study.items.raters_per_item.max())
+    by_rater = by_item.T.tocsr()
     for r in everyone:
-        for s in np.unique(scipy.sparse.find(seen[:, [r]].T @ seen)[1]).tolist():
+        for s in np.sort((by_rater[r : r + 1] @ by_item).indices).tolist():
             if s > r:
                 sets[f"{study.raters[r]} - {study.raters[s]}"] = [r, s]
         if max(len(sets), most * (most - 1) // 2) > MAX_PAIRS:

@@ -93,7 +93,7 @@ class _Sampler:
         for first in range(0, n, batch := _BATCH // size + 1):
             length, rounding, chance = self.random.random((3, min(batch, n - first)))
             angles = usual * (0.9 + 0.05 * np.floor(5 * length))
-            steps = (usual / self.tuning.step + rounding).astype(int).clip(2)
+            steps = (usual / self.tuning.step + rounding).astype(int).clip(1 + (usual > self.tuning.step))
             fresh = self.random.normal(0, math.sqrt(1 - _PERSISTENCE**2), (len(steps), size))
             yield from zip(angles.tolist(), steps.tolist(), chance.tolist(), fresh)
 

@@ -9,6 +9,7 @@ import numpy as np
 from boundagree.arrays import FloatArray
 
 _LONGEST_STEP = 0.28 * math.pi  # two of these make a trajectory
+_ONLY_STEP = 0.5 * math.pi  # or one of these, if the posterior is all but normal
 _SHORTEST_STEP = 0.06 * math.pi  # a posterior that needs shorter ones is too far from normal to gain
 _MOST_CORRELATED = 64  # a warm-up cannot learn the correlations of more parameters
 _MANY = 500
@@ -44,7 +45,7 @@ class Tuning:
 
         Many parameters need short steps whatever their shape, and a few of those give enough effective draws.
         """
-        usual = 0.7 * (math.pi - self.step)
+        usual = max(0.7 * (math.pi - self.step), self.step)
         return usual if len(self.mean) < _MANY else min(usual, max(5 * self.step, 1.25))
 
     def z(self, positions: FloatArray) -> FloatArray:
@@ -73,6 +74,8 @@ def retune(tuning: Tuning, stages: list[list[Stage]], acceptance: float) -> Tuni
     """
     rejected = max(1 - float(np.mean([stage.acceptance for stage in stages[-1]])), 1e-3)
     step = float(min(tuning.step * np.clip(((1 - acceptance) / rejected) ** 0.45, 0.4, 2), _LONGEST_STEP))
+    if rejected < {_LONGEST_STEP: 0.007, _ONLY_STEP: 0.07}.get(tuning.step, 0):
+        step = _ONLY_STEP
     # The first draws still show where the chains started.
     seen = [(stage, 4 * (each is stages[0])) for each in stages[-bool(len(tuning.axes)) :] for stage in each]
     x = np.vstack([stage.positions[skip:] for stage, skip in seen])

@@ -89,7 +89,7 @@ def _kinds(cells: Cells) -> tuple[Products, IntArray]:
 
 
 def _factor(cells: Cells, singles: StanData) -> StanData:
-    """For `shared_factor` in gaussian.stan. QR leaves each kind of item a row for each rater, and one more."""
+    """For `shared_factor` in gaussian.stan. QR leaves a kind of item one more row than it has raters."""
     (kinds, kind), (first, source) = _kinds(cells), distinct_rows(cells.at[0])
     order, rows = np.lexsort((source, cells.item, kind[cells.item])), []
     centred, count = (cells.evidence[:, 0, 0] - singles["moments1"][source, 0])[order], cells.count[order]

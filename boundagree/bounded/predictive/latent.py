@@ -10,6 +10,7 @@ from boundagree.bounded.model.rows import item_labels
 from boundagree.bounded.posterior import Posterior
 from boundagree.errors import warn
 from boundagree.inputs.table import as_frame
+from boundagree.progress import tracked
 
 
 def warn_outside_wall(share: float) -> None:
@@ -58,7 +59,7 @@ def predict(posterior: Posterior, newdata: Any = None) -> xr.Dataset:
         name: np.empty((len(coefficients), len(frame), n_raters)) for name in by_rater
     }
     values |= {name: np.empty((len(coefficients), len(frame))) for name in ("cor", "accuracy", "ccc")}
-    for draws in blocks_of(len(coefficients), len(frame) * n_raters):
+    for draws in tracked(blocks_of(len(coefficients), len(frame) * n_raters), "Predicting"):
         latent = coefficients[draws].latent(matrices)
         for name, array in values.items():
             array[draws] = getattr(latent, name).take(pattern, axis=1)

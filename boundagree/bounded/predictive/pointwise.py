@@ -22,6 +22,7 @@ from boundagree.errors import ArgumentError, warn
 from boundagree.inputs.distinct import distinct_rows
 from boundagree.inputs.labels import groups
 from boundagree.inputs.table import plural
+from boundagree.progress import tracked
 from boundagree.threads import one_blas_thread
 
 _BLOCK = 48_000  # items x draws
@@ -98,7 +99,7 @@ def map_units(
         one_blas_thread(),
         ThreadPoolExecutor(min(os.process_cpu_count() or 1, _MOST_THREADS)) as pool,
     ):
-        list(pool.map(work, blocks))
+        list(tracked(pool.map(work, blocks), "Log likelihood", len(blocks)))
 
 
 def _cluster_labels(model: Model) -> np.ndarray:

@@ -11,6 +11,7 @@ from boundagree.bounded.model.rows import Model, item_labels, rating_labels
 from boundagree.bounded.posterior import Posterior
 from boundagree.bounded.predictive.ratings import new_scores
 from boundagree.inputs.arguments import choose_seed, whole_number
+from boundagree.progress import tracked
 
 
 def spread_draws(posterior: Posterior, n: int) -> IntArray:
@@ -49,7 +50,7 @@ def replicated_scores(
     item, rater = np.nonzero(~pooled.rated[rows] & (trials is None))
     matrices, trials = model.predictors.matrices[patterns], model.trials[rows] if trials is None else trials
     pooled = pooled if clustered else replace(pooled, cluster=None)
-    for block in blocks_of(len(draws), trials.size, 60_000):
+    for block in tracked(blocks_of(len(draws), trials.size, 60_000), "Replicating"):
         coefficients = posterior.coefficients[draws[block]]
         latent = model.structure.draw(
             coefficients.latent(matrices), pattern, rows, pooled, coefficients.named, random
