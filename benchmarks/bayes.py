@@ -18,7 +18,7 @@ from boundagree.draws import convergence
 
 OURS = "boundagree"
 LABELS = {OURS: OURS, "jags": "JAGS", "stan": "Plain Stan", "earlier": "Earlier commit"}
-_PATIENCE = 100  # seconds, after which a run of Stan or of the earlier commit is stopped
+_PATIENCE = 240  # seconds, after which a run of Stan or of the earlier commit is stopped
 
 
 def measure(settings):

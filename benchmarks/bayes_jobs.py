@@ -74,7 +74,7 @@ JOBS = {
     ),
     "crowd": Job(
         "Emotions: 7,000 ratings by 38 random raters, by emotion",
-        _crowd, Plan(20, 40, 25), Plan(5, 100, 100, dense=False),
+        _crowd, Plan(20, 40, 60), Plan(5, 100, 60, dense=False),
     ),
     "slides": Job(
         "Lymphocytes: five readers, clustered by slide",

@@ -11,6 +11,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from datetime import date
+from fnmatch import fnmatch
 from importlib.metadata import version
 from pathlib import Path
 
@@ -37,7 +38,7 @@ class Settings:
     earlier: str
 
     def wants(self, job):
-        return not self.jobs or any(job.startswith(start) for start in self.jobs)
+        return not self.jobs or any(fnmatch(job, pattern) for pattern in self.jobs)
 
     def among(self, *contenders):
         return [name for name in contenders if not self.contenders or name in self.contenders]

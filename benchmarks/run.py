@@ -27,7 +27,9 @@ SECTIONS = [*FIRST, *sorted(FOUND - {*FIRST, *LAST}), *LAST]
 def arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sections", nargs="*", choices=SECTIONS, default=SECTIONS, help="none: tables only")
-    parser.add_argument("--jobs", nargs="+", default=[], help="how their names start, as in results/*.csv")
+    parser.add_argument(
+        "--jobs", nargs="+", default=[], help="their names in results/*.csv, or patterns with *"
+    )
     parser.add_argument(
         "--contenders",
         nargs="+",

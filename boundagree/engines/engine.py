@@ -106,7 +106,7 @@ class Engine:
         before, (first, second) = self._tuning, split.STRETCHING
         stage(first)
         self._tuning = replace(self._tuning, step=before.step)
-        if not stage(second):
+        if not stage(second) or self._tuning.step < 0.7 * before.step:
             self._tuning = replace(before, axes=before.axes[:0], stretch=np.eye(0))
         return True
 

@@ -51,7 +51,8 @@ def bland_altman(
         len(shown), columns=round(7 / width), width=width, height=height, sharex=True, sharey=True
     )
     parts = [(scores[codes[rows] == code], rows[codes[rows] == code]) for code in shown]
-    key = draw_items(axes, [(own.mean(axis=1), own[:, 0] - own[:, 1], model.counts[at]) for own, at in parts])
+    marks = [(own.mean(axis=1), own[:, 0] - own[:, 1], model.counts[at]) for own, at in parts]
+    key = draw_items(axes, marks, model.pooled.members is not None)
     for ax, code, (own, at) in zip(axes, shown, parts):
         curves = Curves(np.linspace(own.mean(axis=1).min(), own.mean(axis=1).max(), 101), bounds, level)
         if from_model:

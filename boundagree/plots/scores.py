@@ -43,7 +43,8 @@ def against_each_other(posterior: Posterior, pair: Any = None, level: float = 0.
     grid = canvas.add_gridspec(2, 2, width_ratios=(3.4, 1), height_ratios=(1, 3.4))
     ax = canvas.add_subplot(grid[1, 0])
     top, side = canvas.add_subplot(grid[0, 0], sharex=ax), canvas.add_subplot(grid[1, 1], sharey=ax)
-    key = draw_items([ax], [(scores[:, 0], scores[:, 1], posterior.model.counts[rows])])
+    marks = scores[:, 0], scores[:, 1], posterior.model.counts[rows]
+    key = draw_items([ax], [marks], posterior.model.pooled.members is not None)
     ax.axline((span[0], span[0]), slope=1, color=GREY, linewidth=0.7, zorder=0.5)
     ends = np.concatenate([across.edges, up.edges])
     limits = ends.min() - 0.03 * np.ptp(ends), ends.max() + 0.03 * np.ptp(ends)

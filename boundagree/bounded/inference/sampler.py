@@ -45,7 +45,7 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
             result, run = result.then(target.engine.go_on(run)), replace(run, thin=2 * run.thin)
             continue
         only_rough = result.sampler == SPLIT and latest.mixed and not latest.sound and not latest.divergences
-        if only_rough and attempt < 3 and (refined := _refined(target, run, points, target.tolerance / 3)):
+        if only_rough and attempt < 4 and (refined := _refined(target, run, points, target.tolerance / 10)):
             target, result = refined, target.engine.go_on(run)
             continue
         if result.sampler == SPLIT and latest.likelihood_error <= MAX_ERROR:

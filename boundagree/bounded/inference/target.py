@@ -88,10 +88,15 @@ class Target:
         family = self.model.family.at(named)
         (evidence,) = family.drawn_evidence(self.layout.evidence)
         rated, n = ~np.isnan(evidence[:, 0]), len(evidence)
-        innovation = self.nodes
+        # A reading that all but repeats its view is a box, which no tangent describes: take it as blurred.
+        innovation, least = (
+            self.nodes,
+            np.sqrt(family.rough(evidence[rated])[1]) * bool(self.shared["n_views"]),
+        )
         for _ in range(3 if n and family.discrete else 0):
             moments = target.moments(Points(np.tile(origin, (len(innovation), 1)), innovation))
             mu, sigma = moments[:, :n][:, rated], moments[:, n : 2 * n][:, rated]
+            sigma = np.maximum(sigma, least)
             at, variance = np.stack(
                 [family.pseudo_scores(evidence[rated], *own) for own in zip(mu, sigma)], axis=1
             )

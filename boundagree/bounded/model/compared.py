@@ -27,7 +27,7 @@ _CYCLES = (2, 3, 5, 7)
 def side_by_side(model: Model) -> Model:
     source, table, names = model.structure, model.pooled.ratings, model.long
     assert isinstance(source, Replicated) and names is not None and model.position is not None
-    cells = (_pairs if source.sampled else _sets)(table, len(model.raters))
+    cells = _pairs(table) if source.sampled else _sets(table, len(model.raters))
     raters, present = SIDES if source.sampled else model.raters, cells >= 0
     lead = cells.max(axis=1)
     rows = np.argsort(model.position)[np.where(present, cells, lead[:, None])]  # of the data
@@ -72,7 +72,7 @@ def _occasions(table: RatingTable) -> IntArray:
     return table.item if table.occasion is None else distinct_rows(table.item, table.occasion)[1]
 
 
-def _pairs(table: RatingTable, n_raters: int) -> IntArray:
+def _pairs(table: RatingTable) -> IntArray:
     """Ratings by two raters, in both orders. Of very many, each is paired with a few others at random."""
     group = _occasions(table)
     if len(distinct_rows(group, table.rater)[0]) == group.max() + 1:  # raters never met on an occasion

@@ -73,8 +73,7 @@ def _check_copies(model: Model) -> None:
     first, own = distinct_rows(pooled.cluster[ratings.item], ratings.rater)
     if (ratings.score != ratings.score[first][own]).any():
         return
-    shares = np.bincount(distinct_rows(ratings.score[first])[1]) / len(first)
-    if (pooled.weight.sum() - len(first)) * np.log(shares @ shares) < -10:  # far beyond chance
+    if (pooled.weight.sum() - len(first)) * _log_chance(ratings.score[first]) < -10:  # far beyond chance
         name = model.cluster_column
         raise DataError(
             f"All the items that share a value of {name!r} have the very same scores, so they look like "
@@ -83,21 +82,33 @@ def _check_copies(model: Model) -> None:
         )
 
 
+def _log_chance(scores: FloatArray) -> float:
+    """That two of these scores, drawn at random, are the same."""
+    shares = np.bincount(distinct_rows(scores)[1]) / len(scores)
+    return float(np.log(shares @ shares))
+
+
 def _check_replicates(model: Model) -> None:
-    """Exact scores that a rater always repeats leave no noise of one reading."""
-    ratings = model.pooled.ratings
-    if not model.structure.long or model.family.discrete:
+    """Scores that are always repeated leave no noise of one reading. Rounding can explain some dozens."""
+    ratings, discrete = model.pooled.ratings, model.family.discrete
+    if not model.structure.long:
         return
     first, view = distinct_rows(ratings.item, ratings.rater)
-    later, column = np.arange(len(view)) != first[view], model.structure.columns(ratings.rater)
+    later, column = (
+        np.arange(len(view)) != first[view],
+        model.structure.columns(ratings.rater) * (not discrete),
+    )
     repeats, changes = (
         np.bincount(column, own) for own in (later, ratings.score != ratings.score[first][view])
     )
-    if (copied := np.flatnonzero((repeats > 0) & (changes == 0))).size:
-        whose = "" if model.structure.sampled else f" by {model.raters[copied[0]]!r}"
+    beyond_chance = repeats * _log_chance(ratings.score[first]) < -100 if discrete else repeats > 0
+    if (copied := np.flatnonzero(beyond_chance & (changes == 0))).size:
+        whose = "" if model.structure.sampled or discrete else f" by {model.raters[copied[0]]!r}"
         raise DataError(
             f"All replicates{whose} repeat the very same score, so they look like copies of one rating. Keep "
-            "one of each, as with drop_duplicates(). If scores were rounded, use ba.Coarsened."
+            "one of each, as with drop_duplicates()."
+            + " If scores were rounded, use ba.Coarsened."
+            * (not discrete)
         )
 
 

@@ -12,9 +12,11 @@ from boundagree.arrays import FloatArray, IntArray
 from boundagree.bounded.numerics.products import Products
 from boundagree.inputs.distinct import distinct_rows
 
-_SPACINGS = 1.25 ** -np.arange(18.0)
-_WIDTHS = 0.6, 1.2, 3
-_WORTH_THINNING = 50_000  # ratings times nodes
+_SPACINGS = 1.25 ** -np.arange(26.0)
+_WIDTHS = 0.15, 0.3, 0.6, 1.2, 3
+_WORTH_THINNING = (
+    5_000  # ratings; with fewer, the draws also differ too much for a few points to stand for them
+)
 _REACH = 5.5  # SDs
 
 
@@ -118,10 +120,12 @@ class Sums:
             outer = partial(exact, Grid(2 * sd, centre, 1.5))
             inner = _fewest_nodes(outer, [Grid(spacing) for spacing in _SPACINGS], tolerance / 2)
         spacings = _SPACINGS[max(2.2 * sd, _SPACINGS[-2]) > _SPACINGS]
-        grids = [Grid(spacing, centre, width) for spacing in spacings for width in _WIDTHS]
+        grids = [
+            Grid(spacing, centre, width) for spacing in spacings for width in _WIDTHS if width > 2 * spacing
+        ]
         grid = _fewest_nodes(partial(exact, inner=inner), grids, tolerance)
         weights = _thinned(grid.rule[1])
-        if self.items.size.sum() * len(grid) < _WORTH_THINNING:
+        if self.items.size.sum() < _WORTH_THINNING:
             return Rules(grid, inner, weights[-1:], np.zeros(len(self.items), dtype=np.int64))
         values = _log([given @ weights.T for given in self._given(points, lasting, grid, inner)])
         return Rules(grid, inner, weights, self._cheapest(values - values[..., -1:], tolerance / 2))
@@ -141,7 +145,7 @@ def _fewest_nodes(value: Callable[[Grid], FloatArray], grids: list[Grid], tolera
     finest = 0
     for grid in sorted(grids, key=len):
         if 2 * len(grid) > finest:
-            fine = replace(grid, spacing=grid.spacing / 1.3, width=max(grid.width, 1.5)).finer
+            fine = replace(grid, spacing=grid.spacing / 1.3, width=2 * grid.width).finer
             exact, finest = value(fine), len(fine)
         if np.ptp(value(grid) - exact) <= tolerance:
             break

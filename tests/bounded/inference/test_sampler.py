@@ -32,3 +32,16 @@ def test_nuts_takes_over_from_chains_that_hardly_move_and_finds_the_same_posteri
             own.quantile([0.025, 0.5, 0.975], ("chain", "draw")) for own in (draws, split.posterior[name])
         ]
         assert ((ends[0] - ends[1]) / draws.std(("chain", "draw"))).values == pytest.approx(0, abs=0.25)
+
+
+@pytest.mark.parametrize(("long", "attempts"), [(0, 1), (np.inf, 2)])
+def test_the_same_chains_go_on_with_finer_quadrature(monkeypatch, long, attempts):
+    """A long run finds the error in its first few draws, and a short one at its end."""
+    family, errors, bound = ba.Coarsened(0, 5), iter([1.0, 0.0]), []
+    simulated = ba.simulate("ccc ~ 1", 200, ["a", "b"], family, {"ccc": 1}, seed=1)
+    monkeypatch.setattr(sampler, "_LONG", long)
+    monkeypatch.setattr(sampler, "_error", lambda target, points: bound.append(target) or next(errors))
+    found = ba.bln("ccc ~ 1", simulated, ["a", "b"], family, chains=2, draws=300, seed=1)
+    assert (found.diagnostics.sampler, found.diagnostics.attempts) == ("split HMC", attempts)
+    assert found.diagnostics.passed and found.posterior.sizes["draw"] == 300
+    assert len(bound[1].probes.free) > len(bound[0].probes.free)

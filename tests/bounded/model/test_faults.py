@@ -115,3 +115,11 @@ def test_one_rater_at_a_bound_is_refused_only_where_it_would_distort_other_group
 def test_scores_that_are_all_alike_are_refused(no_sampler):
     with pytest.raises(ba.DataError, match="All the scores are the same"):
         ba.bln("ccc ~ 1", ITEMS.assign(a=5, b=5), PAIR, SCALE)
+
+
+def test_rounded_replicates_that_are_all_copies_are_refused():
+    wide = ba.simulate("ccc ~ 1", 40, list("abd"), ba.Coarsened(0, 10), {"ccc": 1}, seed=1)
+    long = wide.rename_axis("item").reset_index().melt("item", var_name="rater", value_name="score")
+    twice = ba.Ratings(long.loc[long.index.repeat(2)], "item", "rater", "score", repeats=True)
+    with pytest.raises(ba.DataError, match="look like copies of one rating"):
+        ba.bln("ccc ~ 1", twice, family=ba.Coarsened(0, 10), random_raters=True)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
 import boundagree as ba
 
@@ -162,3 +163,17 @@ def test_emotion_has_the_components_of_lme4(real_data):
 def test_what_cannot_be_done_is_refused_with_its_cause(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_sparse_crowd_on_a_short_scale_converges_without_falling_back_on_nuts(real_data):
+    table = real_data("crowd_websites.csv").query("item % 100 == 0")
+    data = ba.Ratings(table, "item", "rater", "label", repeats=True)
+    found = ba.bln("ccc ~ 1", data, family=ba.Ordinal(list("GPRX")), **OPTIONS | {"draws": 150})
+    assert len(data.raters) > 200 and found.diagnostics.passed and found.diagnostics.sampler == "split HMC"
+
+
+def test_the_marks_of_a_plot_are_counted_as_pairs():
+    simulated = ba.simulate("ccc ~ 1", 30, RATERS[:4], ba.Coarsened(0, 5), {"ccc": 1}, seed=1)
+    found = ba.bln("ccc ~ 1", simulated, RATERS[:4], ba.Coarsened(0, 5), **OPTIONS | {"draws": 100})
+    labels = " ".join(text.get_text() for text in found.plot("bland_altman").findobj(Text))
+    assert " pairs" in labels and " items" not in labels
