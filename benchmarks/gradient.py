@@ -9,7 +9,7 @@ from boundagree.engines import embedded
 
 
 def cost(program, data):
-    """The median seconds of one gradient near the posterior's centre, and the megabytes that the model holds."""
+    """The median seconds of one gradient near the posterior's centre, and the model's megabytes."""
     embedded.prepare(program)
     before = psutil.Process().memory_info().rss
     model, random, times = embedded.model(program, data), np.random.default_rng(0), []

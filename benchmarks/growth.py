@@ -1,4 +1,4 @@
-"""How the time and the memory of one gradient grow with the ratings, and what repeated rows cost a whole fit."""
+"""How one gradient's time and memory grow with the ratings, and what repeated rows cost a whole fit."""
 
 from functools import partial
 

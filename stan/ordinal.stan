@@ -57,11 +57,11 @@ model {
     int n_all = N + view_edge[n_view_blocks + 1];
     vector[Q * (n_all - N)] views;
     if (n_view_blocks > 0) {
-      views = view_prob(middle[repeated_rating], half[repeated_rating[n_repeated_open + 1:]], slope[repeated_rating],
+      views = view_prob(middle[repeated_rating], half[repeated_rating], slope[repeated_rating], n_repeated_open,
                         side[repeated_rating], moments[rows(moments)], reading, view_edge, reading_edge,
                         node, view_node, view_weight);
     }
-    matrix[Q, n_all] given = to_matrix(append_row(given_effect(middle, half[n_open + 1:], slope, node), views), Q, n_all);
+    matrix[Q, n_all] given = to_matrix(append_row(given_effect(middle, half, slope, n_open, node), views), Q, n_all);
     for (b in 1:n_row_blocks) {
       int i = used_edge[b] + 1;
       int j = used_edge[b + 1];

@@ -59,7 +59,10 @@ CASES = {
     "factor of numbers": (lambda: bln("factor(x)", rows(10**5)), "limit is 500"),
     "covariate labels": (lambda: bln("g", rows(10**5, g=labels(10**5, 10**5))), "limit of 10,000"),
     "coefficients": (lambda: bln("g", rows(6000, 100, g=labels(6000, 300))), "limit of 1,000"),
-    "panel items": (lambda: bln("1", rows(n=300).assign(n=10**6), [*AB, "x"], counts="n"), "200,000 items"),
+    "panel items": (
+        lambda: bln("1", rows(g=labels(300, 30)).assign(n=10**6), [*AB, "x"], counts="n", cluster="g"),
+        "200,000 items",
+    ),
     "draws": (lambda: bln("1", rows(), draws=10**9), "draws"),
     "classes": (lambda: ba.Coarsened(0, 10**12), "1,000,000"),
     "trials": (lambda: ba.bln("cor ~ 1", rows(), AB, ba.Binomial(10**12)), "10,000,000"),

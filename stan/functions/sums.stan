@@ -6,13 +6,12 @@ vector shifted(vector middle, vector slope, data vector node) {
 }
 
 /**
- * For each node and class, P(|Z + slope * node - middle| < half). `half` is for the last classes. The others
- * are open, and have P(Z + slope * node < middle).
+ * For each node and class, P(|Z + slope * node - middle| < half). The first `n_open` classes instead have
+ * P(Z + slope * node < middle).
  */
-vector given_effect(vector middle, vector half, vector slope, data vector node) {
+vector given_effect(vector middle, vector half, vector slope, data int n_open, data vector node) {
   int k = rows(node);
-  int n = rows(half);
-  int n_open = rows(middle) - n;
+  int n = rows(middle) - n_open;
   vector[k * n_open] open;
   vector[k * n] closed;
   if (n_open > 0) {
@@ -20,7 +19,7 @@ vector given_effect(vector middle, vector half, vector slope, data vector node) 
   }
   if (n > 0) {
     vector[k * n] centre = shifted(tail(middle, n), tail(slope, n), node);
-    vector[k * n] width = to_vector(rep_matrix(half', k));
+    vector[k * n] width = to_vector(rep_matrix(tail(half, n)', k));
     closed = interval_prob(centre, width);
   }
   return append_row(open, closed);
@@ -43,7 +42,7 @@ matrix products(matrix factors, data array[] int used, data array[] int member, 
 
 /**
  * For each node of the factor, the probability of each view that was read more than once.
- * @param middle, half, slope As in given_effect, for each distinct rating in such a view
+ * @param middle, half, slope, n_open As in given_effect, for each distinct rating in such a view
  * @param side -1 for those whose latent score is mirrored, and otherwise 1
  * @param lasting The share of a rating's error that belongs to the view
  * @param member The views' ratings, in blocks as in products
@@ -51,7 +50,7 @@ matrix products(matrix factors, data array[] int used, data array[] int member, 
  * @param node The factor's nodes
  * @param view_node, view_weight A quadrature rule for the view's effect
  */
-vector view_prob(vector middle, vector half, vector slope, data vector side, real lasting,
+vector view_prob(vector middle, vector half, vector slope, data int n_open, data vector side, real lasting,
                  data array[] int member, data array[] int view_edge, data array[] int member_edge,
                  data vector node, data vector view_node, data vector view_weight) {
   int k = rows(node);
@@ -59,9 +58,9 @@ vector view_prob(vector middle, vector half, vector slope, data vector side, rea
   int m = rows(view_node);
   real scale = inv_sqrt(1 - lasting);
   vector[k * n] centre = scale * shifted(middle, slope, node);
-  vector[k * rows(half)] width = to_vector(rep_matrix(scale * half', k));
+  vector[k * n] widths = to_vector(rep_matrix(scale * half', k));
   vector[k * n] step = (scale * sqrt(lasting)) * to_vector(rep_matrix(side', k));
-  matrix[m * k, n] given = to_matrix(given_effect(centre, width, step, view_node), m * k, n);
+  matrix[m * k, n] given = to_matrix(given_effect(centre, widths, step, k * n_open, view_node), m * k, n);
   vector[k * view_edge[size(view_edge)]] out;
   for (b in 1:size(view_edge) - 1) {
     int n_views = view_edge[b + 1] - view_edge[b];

@@ -326,3 +326,13 @@ def test_summarize_passes_over_what_is_not_draws_and_counts_nan():
     assert ba.summarize(draws).loc[:, ["mean", "undefined"]].to_dict("index") == {
         "x": {"mean": 2, "undefined": 0.25}
     }
+
+
+def test_a_normal_panel_of_millions_of_items_has_the_ccc_of_its_distinct_rows():
+    raters = list("abd")
+    simulated = ba.simulate("ccc ~ 1", 300, raters, ba.Normal(), {"ccc": 1}, seed=1)
+    fit = ba.bln("ccc ~ 1", simulated.assign(n=10**4), raters, ba.Normal(), counts="n", draws=200, seed=1)
+    covariance, means = np.cov(simulated[raters].T, ddof=0), simulated[raters].mean().to_numpy()
+    overall = (covariance.sum() - covariance.trace()) / (2 * covariance.trace() + 9 * means.var())
+    assert np.tanh(fit.posterior["beta_ccc"]).mean().item() == pytest.approx(overall, abs=1e-4)
+    assert fit.diagnostics.passed and "3,000,000" in repr(fit)

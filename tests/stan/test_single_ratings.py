@@ -199,3 +199,18 @@ def test_density_of_ordered_replicates_is_the_probability_of_their_boxes(monkeyp
             total += np.log(given.sum())
         expected.append(total)
     assert np.ptp(expected) > 0.5 and np.ptp(density(target, points)[0] - expected) < 0.025
+
+
+@pytest.mark.cmdstan
+@pytest.mark.parametrize("used", [(0, 4), (1, 2, 3)], ids=["only open classes", "only closed classes"])
+def test_engines_agree_on_summed_replicates_with_one_kind_of_class(engines_agree, used):
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {"item": np.arange(80) // 8, "rater": np.arange(80) % 4, "y": random.choice(used, 80)}
+    )
+    ratings = ba.Ratings(frame, "item", "rater", "y", repeats=True)
+    family = ba.Ordinal(used if len(used) == 2 else range(5))
+    model = read_model("cor ~ 1", ratings, None, family, random_raters=True)
+    with open_target(model, build_parameters(model), "embedded") as target:
+        assert target.data["n_view_blocks"] and target.data["n_open"] in (0, target.data["N"])
+    engines_agree(target)

@@ -25,8 +25,8 @@ from boundagree.inputs.distinct import distinct_rows
 from boundagree.inputs.table import numbers
 
 _MOST_ENTRIES = 2e6
-_NO_FACTOR = {"n_kinds": 0, "n_rows": 0} | dict.fromkeys(["rated", "row_scores"], np.zeros((0, 0)))
-_NO_FACTOR |= dict.fromkeys(["loading_at", "kind_count", "row_level", "row_kind"], np.zeros(0, int))
+_NO_FACTOR: StanData = {"n_kinds": 0, "n_rows": 0, "rated": np.zeros((0, 0)), "row_scores": np.zeros((0, 0))}
+_NO_FACTOR |= {name: np.zeros(0, int) for name in ("loading_at", "kind_count", "row_level", "row_kind")}
 _LATENT = Smooth(np.asarray, np.asarray)
 
 
@@ -39,7 +39,7 @@ class _Exact(Family):
         if cells.view is None or cells.view.max() + 1 < len(cells):
             return False
         n_sources, (kinds, kind) = len(distinct_rows(cells.at[0])[0]), _kinds(cells)
-        n_rows = np.minimum(np.bincount(kind), kinds.size + 1).sum()
+        n_rows = int(np.minimum(np.bincount(kind), kinds.size + 1).sum())
         return n_rows * n_sources < min(30 * len(cells), _MOST_ENTRIES)
 
     def log_pair(
@@ -90,6 +90,7 @@ def _kinds(cells: Cells) -> tuple[Products, IntArray]:
 
 def _factor(cells: Cells, singles: StanData) -> StanData:
     """For `shared_factor` in gaussian.stan. QR leaves a kind of item one more row than it has raters."""
+    assert cells.item is not None
     (kinds, kind), (first, source) = _kinds(cells), distinct_rows(cells.at[0])
     order, rows = np.lexsort((source, cells.item, kind[cells.item])), []
     centred, count = (cells.evidence[:, 0, 0] - singles["moments1"][source, 0])[order], cells.count[order]

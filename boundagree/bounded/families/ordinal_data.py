@@ -14,26 +14,6 @@ from boundagree.inputs.distinct import distinct_rows
 
 _MOST_RATINGS = 100  # of an item: the product of many more probabilities could underflow
 _VIEW_NODES = 20  # about as many as it takes to sum out a view
-_NO_SUMS = dict.fromkeys(
-    ["n_open", "n_sides", "n_row_blocks", "n_repeated", "n_repeated_open", "n_view_blocks", "n_view_nodes"], 0
-)
-_NO_SUMS |= dict.fromkeys(
-    ["row_edge", "member_edge", "used_edge", "view_edge", "reading_edge"], np.zeros(1, int)
-)
-_NO_SUMS |= dict.fromkeys(
-    [
-        "side",
-        "row_count",
-        "member",
-        "used",
-        "used_weight",
-        "repeated_rating",
-        "reading",
-        "view_node",
-        "view_weight",
-    ],
-    np.zeros(0, int),
-)
 _NO_BLOCKS = {
     "B": 0,
     "frequency": np.zeros(0),
@@ -42,6 +22,15 @@ _NO_BLOCKS = {
     "cell_edge": np.zeros(1, int),
     "node_edge": np.zeros(1, int),
 }
+
+
+def _no_sums() -> StanData:
+    """See stan/data/sums.stan."""
+    sizes = "n_open n_sides n_row_blocks n_repeated n_repeated_open n_view_blocks n_view_nodes"
+    arrays = "side row_count member used used_weight repeated_rating reading view_node view_weight"
+    data: StanData = dict.fromkeys(sizes.split(), 0)
+    data |= {name: np.zeros(0, int) for name in arrays.split()}
+    return data | {f"{name}_edge": np.zeros(1, int) for name in ("row", "member", "used", "view", "reading")}
 
 
 def _limits(thresholds: Thresholds, vectors: FloatArray) -> FloatArray:
@@ -79,7 +68,7 @@ def of_cells(
     at = found.data["at"] - 1
     data = {"at": 1 + position[at], "grade": 1 + level[at[:2]], "Q": len(found.data["node"])}
     return replace(
-        found, data=found.data | data | _NO_SUMS, error=lambda vectors: found.error(standardised(vectors))
+        found, data=found.data | data | _no_sums(), error=lambda vectors: found.error(standardised(vectors))
     )
 
 
@@ -93,7 +82,7 @@ def quick_to_sum(cells: Cells, sampled: bool) -> bool:
         return False
     first, kind = distinct_rows(cells.at[0], cells.evidence[:, 0])
     if not sampled:
-        return len(first) + len(cells) / 8 <= 150 + cells.count.sum() / 5
+        return len(first) + len(cells) / 8 <= 150 + int(cells.count.sum()) / 5
     repeated = np.unique(kind[np.bincount(cells.view)[cells.view] > 1])
     return len(first) + _VIEW_NODES * len(repeated) <= 1000 + len(cells) / 4
 
@@ -120,7 +109,7 @@ def of_panel(cells: Cells, level: IntArray, thresholds: Thresholds, probes: Prob
     data |= _items(sums, rules) | (_views(sums, rules, is_open) if len(sums.views) else {})
     products = np.count_nonzero(rules.weights, axis=1)[rules.choice] @ sums.items.size
     return Likelihood(
-        _NO_SUMS | _NO_BLOCKS | data,
+        _no_sums() | _NO_BLOCKS | data,
         error=lambda vectors: sums.error(*points(vectors), rules),
         nodes=len(node) * (len(first) + len(rules.inner) * len(sums.repeated)) + products // 8,
     )
