@@ -14,7 +14,7 @@ from boundagree.errors import ArgumentError
 
 MAX_ATTEMPTS = 5
 MAX_BYTES = 4e9
-_MOST_THINNED = 4  # split HMC goes on up to this many times as long before NUTS takes over
+_MOST_THINNED = 8  # split HMC goes on up to this many times as long before NUTS takes over
 _CHAIN_BYTES = 3e9
 _BYTES_PER_TERM = {"embedded": 250, "cmdstan": 1000}
 _LONG = 30_000  # terms of a gradient, from which a run takes about ten seconds
@@ -41,13 +41,14 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
         if (done.passed and done.ess >= done.ess_goal) or attempt == MAX_ATTEMPTS:
             break
         within_reach = run.thin < _MOST_THINNED and latest.ess * _MOST_THINNED >= latest.ess_goal * run.thin
-        if result.sampler == SPLIT and latest.sound and within_reach:
-            result, run = result.then(target.engine.go_on(run)), replace(run, thin=2 * run.thin)
-            continue
-        only_rough = result.sampler == SPLIT and latest.mixed and not latest.sound and not latest.divergences
-        if only_rough and attempt < 4 and (refined := _refined(target, run, points, target.tolerance / 10)):
-            target, result = refined, target.engine.go_on(run)
-            continue
+        if result.sampler == SPLIT and not latest.divergences:
+            if latest.sound and within_reach:
+                result, run = result.then(target.engine.go_on(run)), replace(run, thin=2 * run.thin)
+                continue
+            worth_refining = not latest.sound and (latest.mixed or within_reach) and attempt < 4
+            if worth_refining and (refined := _refined(target, run, points, target.tolerance / 10)):
+                target, result = refined, target.engine.go_on(run)
+                continue
         if result.sampler == SPLIT and latest.likelihood_error <= MAX_ERROR:
             run = replace(run, thin=1)
         else:
@@ -61,11 +62,14 @@ def sample(target: Target, chains: int, draws: int, seed: int) -> Sample:
 
 
 def _first_draws(target: Target, run: Run) -> tuple[Target, Draws]:
-    """A long run first makes a few draws, and suits the quadrature to them if it errs there."""
+    """A long run first makes a few draws, and suits the quadrature to them if it errs there.
+
+    So does one of sampled raters, who may differ much more than the normal approximation has it.
+    """
     engine = target.engine
     if not engine.warm_up(target.data, run):
         return target, engine.sample(target.data, run)
-    if not target.likelihood.nodes or _terms(target) < _LONG:
+    if not target.likelihood.nodes or (_terms(target) < _LONG and not target.shared["n_sampled"]):
         return target, engine.go_on(run)
     points = _telling_points(target, engine.go_on(replace(run, draws=16)))
     if _error(target, points) > MAX_ERROR / 4:
