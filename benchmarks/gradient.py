@@ -10,7 +10,7 @@ from boundagree.engines import embedded
 
 def cost(program, data):
     """The median seconds of one gradient near the posterior's centre, and the model's megabytes."""
-    embedded.prepare(program)
+    embedded.prepare()
     before = psutil.Process().memory_info().rss
     model, random, times = embedded.model(program, data), np.random.default_rng(0), []
     while len(times) < 3 or (sum(times) < 0.15 and len(times) < 2000):

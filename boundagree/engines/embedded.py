@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import importlib
 import json
 import math
 from typing import Any
@@ -10,39 +11,44 @@ from typing import Any
 import numpy as np
 
 from boundagree.arrays import FloatArray
-from boundagree.engines.programs import argument_names, cache_path, is_whole, source, store
+from boundagree.engines.programs import argument_names, cache_path, conditions, is_whole, source, store
 from boundagree.engines.sampling import STATISTICS, Draws, Run, StanData, split_columns
 
 
+def _unused(program: str, data: StanData) -> tuple[str, ...]:
+    """Reading the compiled program is most of a small model's building, so it gets only what it runs."""
+    return tuple(size for size in conditions(program) if not data.get(size))
+
+
 @functools.cache
-def _compiled(program: str) -> str:
+def _compiled(program: str, unused: tuple[str, ...]) -> str:
     import stanli
 
-    path = cache_path(f"{program}.mir", source(program), stanli.build_id())
+    path = cache_path(f"{program}.mir", text := source(program, unused), stanli.build_id())
     if is_whole(path):
         return path.read_text(encoding="utf-8")
-    compiled = stanli.stan_to_mir(source(program))
+    compiled = stanli.stan_to_mir(text)
     with contextlib.suppress(OSError):  # without a cache it is only slower to start
         store(path, compiled.encode())
     return compiled
 
 
 @functools.lru_cache(maxsize=1)
-def _model(program: str, data: str) -> Any:
+def _model(program: str, unused: tuple[str, ...], data: str) -> Any:
     import stanli
 
     release()  # a large model must not outlive the building of the next
-    return stanli.Model(mir=_compiled(program), data=data)
+    return stanli.Model(mir=_compiled(program, unused), data=data)
 
 
 def model(program: str, data: StanData) -> Any:
     """The program bound to its data. The last is kept, since a mode search is followed by sampling."""
-    return _model(program, json.dumps(data, default=lambda array: array.tolist()))
+    return _model(program, _unused(program, data), json.dumps(data, default=lambda array: array.tolist()))
 
 
-def prepare(program: str) -> None:
+def prepare() -> None:
     """Do what does not depend on the data."""
-    _compiled(program)
+    importlib.import_module("stanli")
 
 
 class Density:
@@ -94,16 +100,17 @@ def release() -> None:
 
 
 @functools.cache
-def _function(program: str, name: str) -> Any:
+def _function(program: str, unused: tuple[str, ...], name: str) -> Any:
     import stanli
 
-    return stanli.Function(name, mir=_compiled(program))
+    return stanli.Function(name, mir=_compiled(program, unused))
 
 
 def call(program: str, function: str, shared: StanData, each: list[StanData]) -> FloatArray:
     """A function of the program, once for each set of arguments. It takes what it needs from `shared`."""
     taken = {name: shared[name] for name in argument_names(program, function) if name in shared}
-    return np.array([_function(program, function)(taken | arguments) for arguments in each])
+    compiled = _function(program, _unused(program, shared), function)
+    return np.array([compiled(taken | arguments) for arguments in each])
 
 
 def log_density(program: str, data: StanData, points: FloatArray) -> tuple[FloatArray, FloatArray]:

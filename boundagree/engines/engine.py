@@ -166,7 +166,7 @@ def open_engine(name: str, program: str, progress: bool = False, chains: int = 1
         n_workers = 1 if name == "cmdstan" else max(min(chains, spare_cores()), 1)
         workers = [stack.enter_context(borrow()) for _ in range(n_workers)]
         for worker in workers[1:]:
-            worker.post(embedded.prepare, program)
+            worker.post(embedded.prepare)
         engine = Engine(program, workers, stack.enter_context(progress_bar(progress, desc="Preparing")))
         if name == "cmdstan":
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="boundagree-"))

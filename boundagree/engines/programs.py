@@ -15,12 +15,26 @@ _PACKAGE = Path(__file__).parents[1]
 STAN = _PACKAGE / "stan" if (_PACKAGE / "stan").is_dir() else _PACKAGE.parent / "stan"  # wheel or checkout
 
 
+_INCLUDE = re.compile(r"#include (\S+)\.stan(?: if (\w+))?")
+
+
 @functools.cache
-def source(name: str) -> str:
-    """The text of `stan/<name>.stan`, with each `#include` and `#arguments` written out."""
+def source(name: str, unused: tuple[str, ...] = ()) -> str:
+    """The text of `stan/<name>.stan`, with each `#include` and `#arguments` written out.
+
+    `#include <file> if <size>` is for code that runs only if that size in the data is not 0. It is left out
+    if the size is among the `unused`.
+    """
     text = (STAN / f"{name}.stan").read_text(encoding="utf-8")
     text = re.sub(r"#arguments (\S+)\.stan", lambda found: _as_arguments(found[1]), text)
-    return re.sub(r"#include (\S+)\.stan", lambda found: source(found[1]), text)
+    return _INCLUDE.sub(lambda found: "" if found[2] in unused else source(found[1], unused), text)
+
+
+@functools.cache
+def conditions(name: str) -> tuple[str, ...]:
+    """The sizes on which that file's includes depend."""
+    found = _INCLUDE.findall((STAN / f"{name}.stan").read_text(encoding="utf-8"))
+    return tuple(sorted({size for file, own in found for size in (own, *conditions(file)) if size}))
 
 
 def declarations(name: str) -> list[tuple[str, str, int]]:

@@ -8,8 +8,7 @@
 /** Sums of consecutive runs of x, the j-th of which ends at end[j]. */
 vector run_sums(vector x, data array[] int end) {
   int n = size(end);
-  vector[rows(x)] running = cumulative_sum(x);
-  vector[n] at_ends = running[end];
+  vector[n] at_ends = cumulative_sum(x)[end];
   return at_ends - head(append_row(0, at_ends), n);
 }
 

@@ -36,7 +36,7 @@ matrix pair_cluster_effects(vector x1, vector x2, vector v1, vector v2, vector v
  * @param innovation One for each effect
  */
 matrix separate_effects(vector information, vector score, vector innovation) {
-  vector[rows(score)] scale = inv_sqrt(1 + information);
+  vector[rows(innovation)] scale = inv_sqrt(1 + information);
   return append_col(scale .* (scale .* score + innovation), scale);
 }
 

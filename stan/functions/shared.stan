@@ -4,8 +4,8 @@
 #include functions/conditioning.stan
 #include functions/predictors.stan
 #include functions/prior.stan
-#include functions/effects.stan
-#include functions/raters.stan
+#include functions/effects.stan if n_effects
+#include functions/raters.stan if n_sampled
 
 // For Python, which has no other way to read the model's variables at a point. `#arguments` stands for
 // that file's declarations: see boundagree/engines/programs.py.

@@ -18,9 +18,9 @@ real log_prior = log_jacobian + rater_density
     vector[n_effects] e = append_row(innovation, rep_vector(0, n_effects - n_innovations));
     vector[n_icc] icc = Phi(free[icc_at]);
     if (n_clusters > 0 && n_items == 0) {
-      #include model/pair.stan
+      #include model/pair.stan if n_effects
     } else {
-      #include model/panel.stan
+      #include model/panel.stan if n_effects
     }
   }
 }
