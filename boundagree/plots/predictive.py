@@ -109,7 +109,8 @@ def reach(model: Model, r: int) -> FloatArray:
 def _as_compared(model: Model, scores: FloatArray, rows: IntArray | slice) -> FloatArray:
     if not model.in_proportions:
         return scores
-    return scores / np.maximum(model.trials[rows], 1)
+    trials: FloatArray = model.trials[rows]
+    return scores / trials.clip(1)
 
 
 def _scale(model: Model, r: int) -> Scale:

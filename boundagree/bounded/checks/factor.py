@@ -35,4 +35,5 @@ def factor_misfit(cor: FloatArray) -> FloatArray:
     slope, raters = np.sinh(2 * z.mean(axis=0)) / spread, np.eye(cor.shape[1])
     loadings = slope[:, None] * (raters[first] + raters[second])
     beyond = residuals - residuals @ loadings @ np.linalg.pinv(loadings)
-    return np.maximum(*(excess((values**2).sum(axis=1).round(9)) for values in (residuals, beyond)))
+    in_all, unexplained = (excess((values**2).sum(axis=1).round(9)) for values in (residuals, beyond))
+    return np.maximum(in_all, unexplained)

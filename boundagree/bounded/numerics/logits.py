@@ -69,7 +69,8 @@ class Logits:
         self, successes: FloatArray, trials: FloatArray, mu: FloatArray, sigma: FloatArray, cor: FloatArray
     ) -> None:
         self.successes, self.trials, self.mu = successes.T, trials.T, mu.T
-        self.root = np.array([sigma[:, 0], sigma[:, 1] * cor, sigma[:, 1] * np.sqrt(1 - cor**2)])
+        spread: FloatArray = np.sqrt(1 - cor**2)
+        self.root = np.array([sigma[:, 0], sigma[:, 1] * cor, sigma[:, 1] * spread])
         centre, precision = (value.T for value in empirical_logit(successes, trials))
         x = self._step(precision * (centre - self.mu), precision, np.zeros_like(self.mu))
         value = self._log_joint(x)

@@ -84,7 +84,8 @@ def _log_strips(low: FloatArray, high: FloatArray, cor: FloatArray) -> FloatArra
     a, b, c, d = (np.where(swap, limit[:, 1 - i], limit[:, i]) for i in (0, 1) for limit in (low, high))
     spread = np.sqrt((1 - cor) * (1 + cor))
     middle = (a + b) / 2
-    distance = np.maximum(np.maximum(c - cor * middle, cor * middle - d), 0) / spread
+    outside: FloatArray = np.maximum(c - cor * middle, cor * middle - d)
+    distance = np.maximum(outside, 0) / spread
     change = (b - a) * (np.abs(middle) + (np.abs(cor) * distance + 1.5) / spread)
     level = np.where(np.abs(middle) + distance < 25, np.searchsorted(_REACH, change), len(_SIZES))
     result = np.empty(len(cor))

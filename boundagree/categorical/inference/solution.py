@@ -70,7 +70,9 @@ class Solution:
     def deviance(self) -> float:
         counts = self.design.counts
         expected, seen = self.probability * counts.sum(axis=0), counts > 0
-        return max(2 * float(counts[seen] @ np.log(counts[seen] / expected[seen])), 0.0)
+        ratio: FloatArray = counts[seen] / expected[seen]
+        half = float(counts[seen] @ np.log(ratio))
+        return max(2 * half, 0.0)
 
     @property
     def df_nominal(self) -> int:
