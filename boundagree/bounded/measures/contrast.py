@@ -90,9 +90,9 @@ def contrast(
     if measure == "coverage" and within is None and np.isnan(draws[measure]).all():
         raise ArgumentError("Continuous scores never agree exactly. Say how close is enough, with within=.")
     # A value with no weight must not pass on its undefined draws, and a tie must stay exactly 0.
-    values: FloatArray = draws[measure]
-    each: list[FloatArray] = [np.tensordot(values[:, w != 0], w[w != 0], (1, 0)) for w in matrix]
-    difference = np.stack(each, axis=1)
+    measured: FloatArray = draws[measure]
+    weighted: list[FloatArray] = [np.tensordot(measured[:, w != 0], w[w != 0], (1, 0)) for w in matrix]
+    difference = np.stack(weighted, axis=1)
     difference[np.abs(difference) < 1e-12 * np.abs(np.nan_to_num(draws[measure])).max()] = 0
 
     dims = ("contrast", "pair")
