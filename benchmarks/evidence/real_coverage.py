@@ -174,6 +174,8 @@ def tables(found):
 
     def widths(design, other):
         mean = found[found["design"] == design].pivot_table("width", ["n", "measure", "case"], "method")
+        if mean.empty:  # that design was not run
+            return mean
         ratio = (mean["robust"] / mean[other])[mean[other] > 0]
         return np.exp(np.log(ratio).groupby(["n", "measure"]).mean()).unstack().round(2)
 
