@@ -93,7 +93,7 @@ def contrast(
     measured: FloatArray = draws[measure]
     weighted: list[FloatArray] = [np.tensordot(measured[:, w != 0], w[w != 0], (1, 0)) for w in matrix]
     difference = np.stack(weighted, axis=1)
-    difference[np.abs(difference) < 1e-12 * np.abs(np.nan_to_num(draws[measure])).max()] = 0
+    difference[np.abs(difference) < 1e-12 * np.abs(np.nan_to_num(measured)).max()] = 0
 
     dims = ("contrast", "pair")
     result = posterior.label(

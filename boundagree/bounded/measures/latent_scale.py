@@ -66,8 +66,8 @@ def _pairs(variance: FloatArray, shared: FloatArray, by_pair: bool) -> FloatArra
     variance, shared, result = variance.T.copy(), shared.T.copy(), np.empty((2, n * (n - 1) // 2, n_draws))
     for r, (spread, apart) in enumerate(np.split(result, np.arange(n - 1, 1, -1).cumsum(), axis=1)):
         np.add(variance[r], variance[r + 1 :], out=spread)
-        covariance: FloatArray = np.einsum("kd,skd->sd", 2 * shared[r], shared[r + 1 :])
-        np.subtract(spread, covariance, out=apart)
+        twice_covariance: FloatArray = np.einsum("kd,skd->sd", 2 * shared[r], shared[r + 1 :])
+        np.subtract(spread, twice_covariance, out=apart)
     return result
 
 
