@@ -13,6 +13,7 @@ from boundagree.bounded.numerics.factor import Observed
 from boundagree.bounded.numerics.terms import Terms, log_units
 from boundagree.bounded.structures.replicates import Members, Replicated
 from boundagree.errors import DataError
+from boundagree.progress import tracked
 
 MOST_TOGETHER = 1_500  # ratings of one cluster, whose effects are integrated out in one matrix
 
@@ -29,7 +30,7 @@ def rating_terms(model: Model, coefficients: Coefficients, rows: IntArray) -> Te
 def new_scores(model: Model, coefficients: Coefficients, random: np.random.Generator) -> FloatArray:
     """(draw, rating), in the order of the model's data."""
     ratings, scores = model.pooled.ratings, np.empty((len(coefficients), len(model.data)))
-    for draws in blocks_of(len(coefficients), len(ratings)):
+    for draws in tracked(blocks_of(len(coefficients), len(ratings)), "Replicating"):
         own = coefficients[draws]
         latent = rating_terms(model, own, np.arange(len(ratings))).draw(random)
         for columns, family in _families(model):
