@@ -73,7 +73,7 @@ JOBS = {
         _coco, Plan(400, 60, 60, seeds=3), Plan(None, 150, 200), Plan(None),
     ),
     "crowd": Job(
-        "Emotions: 7,000 ratings by 38 random raters, by emotion",
+        "Emotions: 6,000 ratings by 38 random raters, by emotion",
         _crowd, Plan(20, 40, 60), Plan(5, 100, 60, dense=False),
     ),
     "slides": Job(

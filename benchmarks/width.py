@@ -52,6 +52,8 @@ def _of_a_fit(case, path, **more):
         "contrast(measure='tdi')": lambda fit: fit.contrast("group", "tdi"),
         "replicate": lambda fit: fit.replicate(),
         "check": lambda fit: fit.check(),
+        "summarize": lambda fit: ba.summarize(fit.posterior),
+        "log_likelihood": lambda fit: fit.log_likelihood(),
         "loo": lambda fit: fit.loo(),
         "plot": lambda fit: _drawn(fit.plot()),
         "to_datatree": lambda fit: fit.to_datatree(),
