@@ -43,7 +43,8 @@ class BoundedFit(Printable):
     Attributes
     ----------
     diagnostics
-        The worst `r_hat` and bulk `ess` of any coefficient, the `divergences`, and whether all `passed`.
+        The worst `r_hat` and bulk or tail `ess` of any coefficient, the `divergences`, and whether all
+        `passed`.
     priors, seed, engine
         As used.
     notes
